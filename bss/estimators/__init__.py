@@ -1,0 +1,1 @@
+"""scikit-learn estimators: each validates, calls `bss.separation`, and stores the result."""

@@ -1,0 +1,83 @@
+"""The one loop that runs every solver: stopping, history and progress."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from math import isfinite
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.optim.problem import Iterate
+
+Progress = Callable[[int, float], None]  # called with the steps taken and the residual
+
+
+class Outcome(Enum):
+    """Why a run ended. The value completes the sentence "It stopped because ..."."""
+
+    CONVERGED = "the gradient fell below tol"
+    MAX_ITER = "it reached max_iter"
+    STALLED = "no step lowers the cost any further"
+    DIVERGED = "the cost or its gradient is not finite"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Where a run ended, and how it got there."""
+
+    last: Iterate
+    history: Array  # the residual at the start and after each step
+    outcome: Outcome
+
+    @property
+    def point(self) -> Array:
+        return self.last.point
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history) - 1
+
+    @property
+    def converged(self) -> bool:
+        return self.outcome is Outcome.CONVERGED
+
+
+class Driver:
+    """Runs solvers one after another, with one history and one allowance of steps.
+
+    A solver is a generator of iterates, the first of which is its start. It ends only when it
+    can find no further step.
+    """
+
+    def __init__(self, max_iter: int, progress: Progress | None = None) -> None:
+        self.max_iter = max_iter
+        self.progress = progress
+        self.history: list[float] = []
+
+    def run(self, iterates: Iterator[Iterate], tol: float, limit: int | None = None) -> Result:
+        """Take steps, `limit` at most in this run, until the residual is at most `tol`."""
+        del self.history[-1:]  # this run starts where the last one ended
+        end = self.max_iter if limit is None else min(self.max_iter, len(self.history) + limit)
+        outcome = Outcome.STALLED
+        for steps, iterate in enumerate(iterates, start=len(self.history)):
+            self.history.append(iterate.residual)
+            if self.progress:
+                self.progress(steps, iterate.residual)
+            if not (isfinite(iterate.residual) and isfinite(iterate.cost)):
+                outcome = Outcome.DIVERGED
+            elif iterate.residual <= tol:
+                outcome = Outcome.CONVERGED
+            elif steps >= end:
+                outcome = Outcome.MAX_ITER
+            else:
+                continue
+            break
+        return Result(iterate, np.array(self.history), outcome)
+
+
+def solve(
+    iterates: Iterator[Iterate], *, tol: float, max_iter: int, progress: Progress | None = None
+) -> Result:
+    """Run one solver to its end."""
+    return Driver(max_iter, progress).run(iterates, tol)

@@ -1,0 +1,34 @@
+"""How far to go along a geodesic."""
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.optim.problem import Iterate, Problem
+
+SUFFICIENT_DECREASE = 1e-4
+MAX_TRIALS = 12
+
+
+def search(problem: Problem, here: Iterate, step: Array) -> tuple[Iterate, Array] | None:
+    """Halve `step` until it lowers the cost; return where it leads, and the step as taken.
+
+    Near an optimum the decrease drowns in rounding, while the slope stays accurate. There the
+    mean of the slopes at both ends judges the step instead (the approximate Wolfe test).
+    """
+    manifold = problem.manifold
+    if (largest := np.abs(step).max()) > problem.max_step:
+        step = step * (problem.max_step / largest)
+    if not np.vdot(here.gradient, step) < 0 or largest < problem.eps / 2:
+        return None
+    noise = 16 * problem.eps * max(1.0, abs(here.cost))
+    for _ in range(MAX_TRIALS):
+        there = problem.evaluate(manifold.move(here.point, step))
+        velocity = manifold.velocity(here.point, step)
+        slope = float(np.vdot(here.gradient, step))
+        change = there.cost - here.cost
+        if abs(change) <= noise:
+            change = (slope + float(np.vdot(there.gradient, velocity))) / 2
+        if change <= SUFFICIENT_DECREASE * slope:
+            return there, velocity
+        step = step / 2
+    return None

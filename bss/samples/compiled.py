@@ -1,0 +1,193 @@
+"""The passes of `statistics.py`, fused by Numba. Only large jobs import this module."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+import numba
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from bss.arrays import Array
+from bss.samples import elementary
+from bss.samples.base import Kernel
+
+if TYPE_CHECKING:
+    from bss.samples.statistics import Nonlinearity
+
+Function = Callable[..., Any]
+f32 = np.float32
+
+OPTIONS = {"fastmath": True, "error_model": "numpy"}
+INLINED = {**OPTIONS, "forceinline": True}
+
+# Near-minimax fits, highest power first. Each is good to about 2e-7 on its range.
+TANH_ABOVE = tuple(f32([1.142053251817585e-5, 2.950262058180521e-3, 0.12924958010598295, 1]))
+TANH_BELOW = tuple(
+    f32([2.4567785308401694e-7, 2.3856314401253162e-4, 2.381242907922705e-2, 0.4625818739862296, 1])
+)
+LOG_ONE_PLUS = tuple(
+    f32([-8.37115254944e-3, 4.34938998153e-2, -0.106850028637, 0.176874767004,
+         -0.244747741785, 0.332719283834, -0.499971745230, 0.999999780759])
+)  # fmt: skip
+EXP2_MINUS = tuple(
+    f32(np.polynomial.Chebyshev.interpolate(lambda r: 2**-r, 5, [0, 1])
+        .convert(kind=np.polynomial.Polynomial).coef[::-1])
+)  # fmt: skip
+
+
+@register_jitable(**INLINED)
+def _polynomial(coefficients: Any, x: Any) -> Any:
+    value = f32(0)
+    for coefficient in coefficients:
+        value = value * x + coefficient
+    return value
+
+
+@overload(elementary.tanh, jit_options=INLINED, strict=False)
+def _tanh(y: Any) -> Function:
+    def scalar(y: Any) -> Any:
+        y = min(max(y, f32(-8)), f32(8))
+        return y * _polynomial(TANH_ABOVE, y * y) / _polynomial(TANH_BELOW, y * y)
+
+    return scalar
+
+
+@overload(elementary.log_one_plus, jit_options=INLINED, strict=False)
+def _log_one_plus(t: Any) -> Function:
+    return lambda t: t * _polynomial(LOG_ONE_PLUS, t)
+
+
+@overload(elementary.exp_minus, jit_options=INLINED, strict=False)
+def _exp_minus(t: Any) -> Function:
+    def scalar(t: Any) -> Any:
+        halvings = min(t, f32(60)) * f32(np.log2(np.e))
+        whole = np.int32(halvings)
+        power_of_two = np.int32((127 - whole) << 23).view(f32)  # written into the exponent's bits
+        return power_of_two * _polynomial(EXP2_MINUS, halvings - f32(whole))
+
+    return scalar
+
+
+@overload(elementary.whole_part, jit_options=INLINED, strict=False)
+def _whole_part(t: Any) -> Function:
+    return lambda t: np.int32(t)
+
+
+def moment_kernel(W: Array, nonlinearity: "Nonlinearity", with_hyy: bool) -> Kernel:
+    """Return the kernel of `statistics.moments`."""
+    table = nonlinearity.coefficients
+    table = np.array(np.broadcast_to(table, (len(W), *table.shape[1:])), dtype=f32, order="C")
+    kernel = _moment_sums(nonlinearity.terms, nonlinearity.piece)
+    return partial(kernel, W=W, table=table, with_hyy=with_hyy)
+
+
+@cache
+def _moment_sums(terms: Function, piece: Function | None) -> Function:
+    in_pieces = piece is not None
+    piece = piece or elementary.whole_part
+    source = _inline(terms) + (_inline(piece) if in_pieces else "")
+
+    def moment_sums(block: Array, W: Array, table: Array, with_hyy: bool) -> tuple[Array, ...]:
+        source  # noqa: B018  part of the cache's key
+        n_outputs, n_channels, length = W.shape[0], block.shape[1], block.shape[2]
+        n_hyy = n_outputs if with_hyy else 0
+        G_sum, h_sum = np.zeros(n_outputs), np.zeros(n_outputs)
+        gz_sum, hyy_sum = np.zeros((n_outputs, n_channels)), np.zeros((n_hyy, n_hyy))
+        gz, hyy = np.empty((n_outputs, n_channels), f32), np.empty((n_hyy, n_hyy), f32)
+        Y = np.empty((n_outputs, length), f32)
+        H, squares = np.empty((n_hyy, length), f32), np.empty((n_hyy, length), f32)
+        # Fetching a piece's four coefficients as one 128-bit value, in a loop of its own, leaves
+        # the arithmetic free to vectorise. That is three times faster than a single loop.
+        pieces, fetched = np.empty(length, np.uint32), np.empty(length, np.complex128)
+        packed, flat = table.reshape(n_outputs, -1).view(np.complex128), fetched.view(f32)
+        for tile in range(block.shape[0]):
+            Z = block[tile]
+            _product(W, Z, Y)
+            for i in range(n_outputs):
+                if in_pieces:
+                    for n in range(length):
+                        pieces[n] = piece(Y[i, n])
+                    for n in range(length):
+                        fetched[n] = packed[i, pieces[n]]
+                p = table[i, 0, 0], table[i, 0, 1], table[i, 0, 2], table[i, 0, 3]
+                G_row = h_row = f32(0)
+                for n in range(length):
+                    if in_pieces:
+                        p = flat[4 * n], flat[4 * n + 1], flat[4 * n + 2], flat[4 * n + 3]
+                    y = Y[i, n]
+                    G, Y[i, n], h = terms(y, p)
+                    G_row += G
+                    h_row += h
+                    if with_hyy:
+                        H[i, n], squares[i, n] = h, y * y
+                G_sum[i] += G_row
+                h_sum[i] += h_row
+            _add_outer_sum(Y, Z, gz, gz_sum)
+            if with_hyy:
+                _add_outer_sum(H, squares, hyy, hyy_sum)
+        return G_sum, h_sum, gz_sum, hyy_sum
+
+    return _compile(moment_sums)
+
+
+@cache
+def counter(piece: Function) -> Function:
+    """Return the kernel of `statistics.histograms`."""
+    source = _inline(piece)
+
+    def counts(block: Array, W: Array, n_pieces: int) -> tuple[Array, ...]:
+        source  # noqa: B018  part of the cache's key
+        n_outputs, length = W.shape[0], block.shape[2]
+        count = np.zeros((n_outputs, n_pieces), np.uint32)
+        Y, pieces = np.empty((n_outputs, length), f32), np.empty(length, np.uint32)
+        for tile in range(block.shape[0]):
+            _product(W, block[tile], Y)
+            for i in range(n_outputs):
+                for n in range(length):
+                    pieces[n] = piece(Y[i, n])
+                for n in range(length):
+                    count[i, pieces[n]] += 1
+        return (count,)
+
+    return _compile(counts)
+
+
+# For a single output, BLAS's matrix-vector routine is the faster one.
+@register_jitable(**OPTIONS)
+def _product(W: Array, Z: Array, out: Array) -> None:
+    if len(W) == 1:
+        np.dot(W[0], Z, out[0])
+    else:
+        np.dot(W, Z, out)
+
+
+@register_jitable(**OPTIONS)
+def _add_outer_sum(left: Array, right: Array, scratch: Array, total: Array) -> None:
+    if len(left) == 1:
+        np.dot(right, left[0], scratch[0])
+    else:
+        np.dot(left, right.T, scratch)
+    for i in range(total.shape[0]):
+        for j in range(total.shape[1]):
+            total[i, j] += scratch[i, j]
+
+
+@cache
+def _inline(function: Function) -> str:
+    """Make a function callable from kernels, and return a digest of its module.
+
+    Numba's cache notices changes to this file only, so the digest goes into the kernel's closure.
+    """
+    register_jitable(**INLINED)(function)
+    with open(inspect.getfile(function), "rb") as module:  # noqa: PTH123
+        return hashlib.sha256(module.read()).hexdigest()
+
+
+def _compile(kernel: Function) -> Function:
+    try:
+        return numba.njit(kernel, nogil=True, cache=True, **OPTIONS)
+    except RuntimeError:  # there is no writable folder for the cache
+        return numba.njit(kernel, nogil=True, **OPTIONS)

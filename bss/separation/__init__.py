@@ -1,0 +1,1 @@
+"""Whitening, source densities and the separation methods."""

@@ -1,0 +1,53 @@
+"""The fixed contrasts G, each with its derivatives g and h.
+
+Constants are float32, because a float64 would halve the speed of the compiled loop.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bss.samples import Nonlinearity
+from bss.samples.elementary import exp_minus, log_one_plus, tanh
+
+ONE, HALF, THREE = np.float32(1), np.float32(0.5), np.float32(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Density:
+    """What is assumed of the sources: G is minus their log density, and g their score."""
+
+    G: Nonlinearity
+    signed: bool = False  # G is a contrast, to be lowered or raised as each source requires
+    outgrows_square: bool = False  # y^2 / 2 - G has no lower bound
+    fitted: bool = False  # G is to be fitted to each output, and again as the outputs change
+
+
+def _log_cosh(y: Any, p: Any) -> tuple[Any, Any, Any]:
+    """G = log cosh(a y) / a, by way of log cosh x = |x| - log(1 + |tanh x|)."""
+    a = p[0]
+    g = tanh(a * y)
+    return abs(y) - log_one_plus(abs(g)) / a, g, a - a * g * g
+
+
+def _exp(y: Any, p: Any) -> tuple[Any, Any, Any]:
+    """G = -exp(-y^2 / 2), which large values hardly move."""
+    square = y * y
+    bell = exp_minus(HALF * square)
+    return -bell, y * bell, (ONE - square) * bell
+
+
+def _cube(y: Any, p: Any) -> tuple[Any, Any, Any]:
+    """G = y^4 / 4, the kurtosis."""
+    square = y * y
+    return HALF * HALF * square * square, square * y, THREE * square
+
+
+CONTRASTS = {"logcosh": _log_cosh, "exp": _exp, "cube": _cube}
+
+
+def contrast(name: str, a: float = 1.0) -> Density:
+    """Return a contrast by name. `a` is the steepness of log cosh."""
+    G = Nonlinearity(CONTRASTS[name], np.array([[[a, 0, 0, 0]]], dtype=np.float64))
+    return Density(G, signed=True, outgrows_square=name == "cube")

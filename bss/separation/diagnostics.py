@@ -1,0 +1,78 @@
+"""How good each component is, told from the data alone.
+
+To first order, the weight of source j left in output i is a known combination of two entries of
+the gradient. Their variances over N independent samples give the expected crosstalk.
+"""
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import ndtr
+
+from bss.arrays import Array
+from bss.samples import Samples
+from bss.separation import grid
+
+
+def assess(
+    samples: Samples, W: Array, scores: tuple[Array, Array], method: str
+) -> tuple[Array, Array]:
+    """Return each output's signal-to-interference ratio in dB, and flags for the Gaussian ones."""
+    shares = grid.shares(samples, W)
+    gaussian = gaussian_outputs(shares, samples.n_samples)
+    power = crosstalk(shares, samples.n_samples, scores, method, samples.n_channels)
+    # Gaussian outputs are arbitrary blends of each other, whatever the fit made of their noise.
+    power[np.ix_(*[np.flatnonzero(gaussian)] * 2)] = 1
+    np.fill_diagonal(power, 0)
+    return -10 * np.log10(np.maximum(power.sum(axis=1), 1e-30)), gaussian
+
+
+def crosstalk(shares: Array, n_samples: int, scores: tuple[Array, Array], method: str, n_sources: int) -> Array:
+    """Return the expected power of source j in output i, from histograms and g and h on the grid."""
+    g, h = scores
+    y = grid.CENTRES - shares @ grid.CENTRES[:, None]
+    variance = (shares * y * y).sum(axis=1)
+    slope = (shares * g * y).sum(axis=1) / variance
+    # Only the part of g that is not linear in y carries anything that whitening has not used.
+    curved = g - (shares * g).sum(axis=1, keepdims=True) - slope[:, None] * y
+    noise = (shares * curved**2).sum(axis=1) / variance + 1e-12
+    tau = (shares * h).sum(axis=1) - slope
+    if method == "natural-gradient":
+        a, b = 1 + tau / slope, 1 + noise / slope**2
+        power = (np.outer(b, a**2) - 2 * a + b) / np.maximum(np.outer(a, a) - 1, 1e-9) ** 2
+    elif method == "anica":
+        tau = np.abs(tau)
+        power = (noise + noise[:, None] + tau**2) / np.maximum(tau + tau[:, None], 1e-9) ** 2
+    else:  # a unit found earlier passes its own error on to the later ones
+        own = noise / np.maximum(tau**2, 1e-18)
+        power = np.where(np.tri(len(own), n_sources, dtype=bool), np.resize(own, n_sources) + 1, own[:, None])
+    return np.clip(power / n_samples, 0, 1)
+
+
+def _smooth_tests() -> Array:
+    """Return functions on the grid that are orthonormal under a Gaussian and blind to its scale."""
+    weights = np.diff(ndtr(grid.EDGES))
+    y = np.clip(grid.CENTRES, -4, 4)
+    basis = np.column_stack([y**0, y, y**2, legvander(2 * ndtr(y) - 1, 6)[:, [1, 2, 5, 6]]])
+    triangle = np.linalg.qr(np.sqrt(weights)[:, None] * basis).R
+    return np.linalg.solve(triangle.T, basis.T)[3:]
+
+
+SMOOTH_TESTS = _smooth_tests()
+
+
+def gaussian_outputs(shares: Array, n_samples: int) -> Array:
+    """Flag the largest group of outputs that are no further from Gaussian than chance allows.
+
+    Neyman's smooth test gives each output a chi-squared statistic. The fit has searched the
+    group's whole subspace for the least Gaussian directions, so its allowance grows with its size.
+    """
+    departure = ((shares @ SMOOTH_TESTS.T) ** 2).sum(axis=1)
+    order = np.argsort(departure)
+    sizes = np.arange(1, len(order) + 1)
+    statistic = n_samples * departure[order]
+    by_chance = (np.cumsum(statistic) < 25 + sizes * (5 + 3 * sizes)) & (statistic < 30 + 10 * sizes)
+    # Few samples prove little, but a plain departure is still no reason for alarm.
+    by_chance &= departure[order] < 0.06
+    flags = np.zeros(len(order), dtype=bool)
+    flags[order[: np.max(sizes * by_chance)]] = True
+    return flags

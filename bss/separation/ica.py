@@ -1,0 +1,94 @@
+"""Independent component analysis from end to end: screen, whiten, optimise, assess."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.errors import InputError, SeparationWarning
+from bss.manifolds import Orthogonal
+from bss.samples import Rows, threads
+from bss.separation import diagnostics, outliers
+from bss.separation.result import Unmixing
+from bss.separation.schedule import Route
+from bss.separation.settings import Settings
+from bss.separation.validation import as_recording
+from bss.separation.whitening import Whitening, fit_whitening, warn_if_fewer
+
+
+def ica(X: Array, settings: Settings) -> Unmixing:
+    """Find the independent sources in X (samples x channels)."""
+    X = as_recording(X)
+    with threads(settings.n_jobs, X.size) as mapper:
+        rows = Rows(X, mapper)
+        if settings.reject_outliers:
+            rows = rows.without(_gross_outliers(rows, settings))
+        result = _fit(rows, settings)
+    warn_if_fewer(len(result.unmixing), settings.n_components)
+    return replace(result, outliers=rows.left_out).in_standard_form()
+
+
+def warn_if_unidentifiable(result: Unmixing) -> None:
+    """One Gaussian source is whatever the others leave; two or more cannot be told apart."""
+    if len(named := np.flatnonzero(result.gaussian)) > 1:
+        warnings.warn(
+            f"{len(named)} of the {len(result.sir)} components cannot be told from Gaussian noise "
+            f"(numbers {', '.join(map(str, named))}, counting from 0; estimated SIR "
+            f"{result.sir[named].max():.0f} dB at best). ICA cannot identify Gaussian sources, so "
+            "these are arbitrary blends of each other; the rest are not affected. Treat them as "
+            "one subspace, lower n_components, or record more samples.",
+            SeparationWarning,
+            stacklevel=3,
+        )
+
+
+def _gross_outliers(rows: Rows, settings: Settings) -> Array:
+    suspects = outliers.far_rows(rows)
+    if not len(suspects):
+        return suspects
+    ordinary = rows.without(suspects).draw(max(20_000, 200 * rows.n_channels))
+    if not np.ptp(ordinary, axis=1).any():
+        return suspects[:0]
+    quick = Settings(settings.n_components, tol=1e-3, max_iter=60)
+    trial = _fit(Rows(ordinary.T, rows.mapper), quick)
+    return suspects[~outliers.belong_to_sources(rows.take(suspects), ordinary, trial)]
+
+
+def _fit(rows: Rows, settings: Settings) -> Unmixing:
+    one_by_one = settings.method == "fastica"
+    if settings.already_white:
+        whitening = Whitening(np.zeros(rows.n_channels), *[np.eye(rows.n_channels)] * 2)
+    else:
+        whitening = fit_whitening(rows, settings.n_components)
+    n_sources = len(whitening.leading(settings.n_components).matrix)
+    if settings.reduce_first or not one_by_one:
+        whitening = whitening.leading(n_sources)
+
+    route = Route.through(rows.seen_as(whitening.mean, whitening.matrix), settings)
+    start = _start(settings, n_sources, len(whitening.matrix))
+    found = route.one_by_one(start) if one_by_one else route.all_at_once(start)
+    sir, gaussian = diagnostics.assess(route.levels[-1], found.W, found.scores, settings.method)
+    return Unmixing(
+        mean=whitening.mean,
+        unmixing=found.W @ whitening.matrix,
+        mixing=whitening.inverse @ (found.W.T if one_by_one else np.linalg.inv(found.W)),
+        whitening=whitening.matrix,
+        history=found.history,
+        outcome=found.outcome,
+        sir=sir,
+        gaussian=gaussian,
+    )
+
+
+def _start(settings: Settings, n_sources: int, n_dimensions: int) -> Array:
+    """Return first guesses at the sources, among the strongest principal components."""
+    start = settings.start
+    if start is None:
+        start = Orthogonal(n_sources).random_point(np.random.default_rng(settings.seed))
+    elif start.shape != (n_sources, n_sources) or np.linalg.matrix_rank(start) < n_sources:
+        raise InputError(
+            f"The starting matrix must be invertible and of shape {(n_sources, n_sources)}, the "
+            f"number of components found, but its shape is {start.shape}."
+        )
+    return start @ np.eye(n_sources, n_dimensions)

@@ -1,0 +1,59 @@
+"""Maximum likelihood on Gl(d), by the natural gradient with geodesic steps W <- expm(E) W.
+
+The cost is the sum of E[G(y_i)], minus log |det W|. Its gradient in E is the relative gradient
+E[g(y) y'] - I. Outputs may correlate, as real sources slightly do, which a rotation cannot allow.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.manifolds import GeneralLinear
+from bss.samples import Moments
+from bss.separation import grid
+from bss.separation.objective import MIN_CURVATURE, Measured, ParallelObjective
+
+
+class Likelihood(ParallelObjective):
+    """The negative log-likelihood. A signed contrast stands for the density y^2 / 2 + k_i G(y)."""
+
+    @cached_property
+    def manifold(self) -> GeneralLinear:
+        return GeneralLinear(self.samples.n_channels)
+
+    def assemble(self, point: Array, means: Moments) -> Measured:
+        k = self._weights(point, means)
+        cost = k @ means.G - np.linalg.slogdet(point).logabsdet
+        score_z = k[:, None] * means.gz
+        if self.density.signed:
+            cost += (point**2).sum() / 2
+            score_z += point
+        gradient = score_z @ point.T - np.eye(len(point))
+        return Measured(point, cost, gradient, np.abs(gradient).max(), means)
+
+    def precondition(self, here: Measured, step: Array) -> Array:
+        """Solve [[a_ij, 1], [1, a_ji]] for each pair, where a_ij = E[score'(y_i) y_j^2]."""
+        a = self._weights(here.point, here.moments)[:, None] * self.hyy(here)
+        if self.density.signed:
+            a += here.variances
+        scale_curvature = np.maximum(1 + a.diagonal(), 0.1)
+        lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
+        a += np.maximum(MIN_CURVATURE - lowest, 0)
+        solved = (a.T * step - step.T) / (a * a.T - 1)
+        np.fill_diagonal(solved, step.diagonal() / scale_curvature)
+        return solved
+
+    def scores(self, here: Measured) -> tuple[Array, Array]:
+        g, h = super().scores(here)
+        if not self.density.signed:
+            return g, h
+        k, scales = self._weights(here.point, here.moments), np.sqrt(here.variances)[:, None]
+        return scales * grid.CENTRES + k[:, None] * g, scales + k[:, None] * h
+
+    def _weights(self, point: Array, means: Moments) -> Array:
+        """Return k: the signs, shrunk where y^2 / 2 - G would otherwise have no minimum."""
+        if not self.density.outgrows_square:
+            return self.signs
+        kurtosis = 4 * means.G / (point**2).sum(axis=1) ** 2
+        return np.where(self.signs > 0, 1, -1 / (8 * kurtosis))

@@ -1,0 +1,113 @@
+"""Gross outliers, and how to tell them from the rare peaks of a sparse source.
+
+Both lie far from the other samples. But a peak lies along its own source, which a trial fit
+without the far samples reveals, while a glitch cuts across several sources.
+"""
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.samples import Rows
+from bss.separation.result import Unmixing
+
+BULK = 0.95  # the share of samples that is taken to be sound
+FAR, VERY_FAR, GAP = 3.0, 8.0, 1.5  # in multiples of the bulk's radius, and of the next sample's
+RECURRENCES = 4  # how often a direction must appear, to be a source that the trial fit missed
+
+
+def far_rows(rows: Rows) -> Array:
+    """Return the rows that lie far outside the bulk, by a measure that they cannot distort."""
+    bulk = _bulk(rows.draw(max(2048, 20 * rows.n_channels)))
+    if bulk is None:
+        return np.empty(0, dtype=np.intp)
+    seen = rows.seen_as(*bulk)
+    with np.errstate(invalid="ignore", over="ignore"):
+        far = seen.rows_where(lambda Z: np.einsum("tcn,tcn->tn", Z, Z) > FAR**2)
+        if not 0 < len(far) < 2 * (1 - BULK) * rows.n_samples or not np.isfinite(rows.X[far]).all():
+            return far[:0]
+        radii = np.linalg.norm(seen.take(far), axis=0)
+    # A heavy tail thins out gradually; short of VERY_FAR, only what stands apart is suspect.
+    ordered = np.sort(radii)
+    apart = ordered[ordered > GAP * np.concatenate([[FAR / GAP], ordered[:-1]]).clip(FAR / 1.2)]
+    return far[radii >= apart.min(initial=VERY_FAR)]
+
+
+def _bulk(pilot: Array) -> tuple[Array, Array] | None:
+    """Return a centre and a matrix that put the bulk of the samples inside the unit ball."""
+    repeated = (pilot[:, 1:] == pilot[:, :-1]).all(axis=0)  # digital silence says nothing of scale
+    pilot = pilot[:, 1:][:, ~repeated]
+    n_channels, n_samples = pilot.shape
+    if n_samples < max(50, 5 * n_channels) or not np.isfinite(pilot).all():
+        return None
+    rank = int(BULK * n_samples)
+    centre = np.median(pilot[:, :: 1 + n_samples // 128], axis=1)
+    pilot = pilot - centre[:, None]
+    scales = np.partition(np.abs(pilot), rank, axis=1)[:, rank]
+    if not scales.any():
+        return None
+    scales[scales == 0] = scales[scales > 0].min()
+    pilot = np.clip(pilot / scales[:, None], -1e30, 1e30)
+    sizes = np.abs(pilot).max(axis=0)
+    for _ in range(2):
+        kept = pilot[:, sizes <= np.partition(sizes, rank)[rank]]
+        variances, axes = np.linalg.eigh(kept @ kept.T / kept.shape[1])
+        matrix = (axes / np.sqrt(np.maximum(variances, 1e-12 * variances[-1]))).T
+        sizes = np.linalg.norm(matrix @ pilot, axis=0)
+    return centre, matrix / scales / np.partition(sizes, rank)[rank]
+
+
+def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Array:
+    """Flag the suspects that are peaks of sources, given a fit to the ordinary samples.
+
+    Both arrays are channels first.
+    """
+    Y, ordinary_Y = (_coordinates(X, ordinary, trial) for X in (suspects, ordinary))
+    usual = 1.5 * np.abs(ordinary_Y).max(axis=1, keepdims=True)
+    Y = np.clip(Y / usual, -1e100, 1e100)
+    size = np.abs(Y).max(axis=0)
+    # The trial cannot resolve Gaussian components, nor see dimensions that only the peaks fill.
+    resolved = np.zeros(len(Y), dtype=bool)
+    resolved[: len(trial.sir)] = ~trial.gaussian
+    leak = np.zeros_like(usual)
+    leak[resolved, 0] = np.minimum(4 * 10 ** (-trial.sir[~trial.gaussian] / 20), 0.3)
+    peak = np.abs(Y * usual)[: len(trial.sir)].max(axis=0)
+    loud = np.abs(Y) > 1 + leak * peak / usual
+
+    alone = (loud.sum(axis=0) <= 1) & resolved[np.abs(Y).argmax(axis=0)]
+    # A peak has company of comparable size, be it only the ordinary samples.
+    peaks = np.sort(np.hstack([np.ones((len(Y), 3)), np.abs(Y) * alone]), axis=1)
+    sound = alone & (size < 30 * peaks[np.abs(Y).argmax(axis=0), -3])
+    unseen = loud[: len(trial.sir)][~trial.gaussian].any(axis=0) <= loud[len(trial.sir) :].any(axis=0)
+    sound |= _recurring(Y, ~resolved, unseen & loud[~resolved].any(axis=0))
+    # Independent sources sometimes peak together.
+    reach = np.abs(Y[:, sound]).max(axis=1, initial=1, keepdims=True)
+    return sound | (np.abs(Y) <= reach).all(axis=0) & (loud.sum(axis=0) <= 3)
+
+
+def _coordinates(X: Array, ordinary: Array, trial: Unmixing) -> Array:
+    """Return the components, and below them what they leave unexplained in each channel."""
+    centred = X - trial.mean[:, None]
+    Y = trial.unmixing @ centred
+    if len(Y) == len(X):
+        return Y
+    scales = ordinary.std(axis=1, keepdims=True)
+    rest = (centred - trial.mixing @ Y) / np.where(scales > 0, scales, scales.max())
+    if X is ordinary:
+        rest[:, 0] = np.maximum(np.abs(rest[:, 0]), 1e-6)
+    return np.vstack([Y, rest])
+
+
+def _recurring(Y: Array, unresolved: Array, candidates: Array) -> Array:
+    """Flag the candidates that share one direction with several others."""
+    sound = np.zeros_like(candidates)
+    waiting = candidates.copy()
+    for _ in range(64):
+        if waiting.sum() < RECURRENCES:
+            break
+        anchor = Y[:, np.argmax(np.abs(Y).max(axis=0) * waiting)]
+        amounts = anchor[unresolved] @ Y[unresolved] / (anchor[unresolved] @ anchor[unresolved])
+        rest = np.abs(Y - np.outer(anchor, amounts))
+        along = waiting & (rest <= 2 + 0.02 * np.abs(Y)).all(axis=0)
+        sound |= along & (along.sum() >= RECURRENCES)
+        waiting &= ~along
+    return sound

@@ -1,0 +1,59 @@
+"""Escape from a false optimum, by turning doubtful pairs of outputs through every angle.
+
+A fixed contrast can settle halfway between two skewed or multimodal sources, and a score fitted
+there would only confirm the mistake. Such outputs are still dependent, which gives them away.
+"""
+
+import numpy as np
+
+from bss.arrays import Array
+
+N_SAMPLES = 3000
+MAX_SWEEPS = 6
+DEPENDENT = 22.0  # independent outputs give chi-squared on 9 degrees of freedom: 1% lie beyond
+ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
+DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
+
+
+def untangle(W: Array, Z: Array) -> Array:
+    """Return the rotation W improved on the white samples Z (channels first)."""
+    W = W.copy()
+    Y = (W @ Z).astype(np.float32)
+    changed = np.ones(len(W), dtype=bool)
+    for _ in range(MAX_SWEEPS):
+        pairs = _doubtful_pairs(Y, changed)
+        changed[:] = False
+        for pair in pairs:
+            if (turn := _best_turn(Y[pair])) is not None:
+                W[pair], Y[pair], changed[pair] = turn @ W[pair], turn @ Y[pair], True
+        if not changed.any():
+            break
+    return W
+
+
+def _doubtful_pairs(Y: Array, changed: Array) -> Array:
+    """Return the most dependent pairs that hold a changed output, at most one per output."""
+    d, n = Y.shape
+    bell = np.exp(-np.minimum(Y * Y, 60) / 2)
+    features = np.stack([Y, bell, Y * bell], axis=1)
+    features -= features.mean(axis=2, keepdims=True)
+    root = np.linalg.cholesky(features @ features.mT / n + 1e-4 * np.eye(3, dtype=np.float32))
+    features = (np.linalg.inv(root) @ features).reshape(3 * d, n)
+    dependence = ((features @ features.T) ** 2).reshape(d, 3, d, 3).sum(axis=(1, 3)) / n
+    pairs = np.argwhere(np.triu(dependence > DEPENDENT, 1) & (changed | changed[:, None]))
+    return pairs[np.argsort(-dependence[*pairs.T])[:d]]
+
+
+def _best_turn(pair: Array) -> Array | None:
+    """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain."""
+    n = pair.shape[1]
+    gap = max(1, round(n**0.5))
+    ordered = np.sort(DIRECTIONS @ pair, axis=1)
+    # Vasicek's estimate from spacings; the constant keeps ties finite.
+    entropy = np.log(ordered[:, gap:] - ordered[:, :-gap] + np.float32(1e-3)).mean(axis=1)
+    summed = entropy.reshape(2, -1).sum(axis=0)
+    best = int(np.argmin(summed))
+    if summed[0] - summed[best] < 0.5 / n**0.5:
+        return None
+    cos, sin = np.cos(ANGLES[best]), np.sin(ANGLES[best])
+    return np.array([[cos, sin], [-sin, cos]])

@@ -1,0 +1,54 @@
+"""How finely each channel was stored, read off the values themselves.
+
+Whatever is fainter than that is rounding, and no source.
+"""
+
+import numpy as np
+
+from bss.arrays import Array
+
+# Errors relative to a channel's magnitude, with room for the arithmetic that made the data.
+FLOAT16_ERROR, FLOAT32_ERROR, FLOAT64_ERROR = 3e-4, 6e-8, 1e-13
+UNIT_CHANGES = (1.0, 1e3, 1e6)  # a float32 file in mV or uV, read as float64 volts
+N_GAPS = 24  # with fewer distinct values a channel is a discrete signal, not a rounded one
+
+
+def rounding_errors(values: Array, magnitudes: Array) -> Array:
+    """Return each channel's typical rounding error, from some of its values (channels first)."""
+    return np.maximum(_steps(values) / np.sqrt(12), _relative_errors(values) * magnitudes)
+
+
+def _relative_errors(values: Array) -> Array:
+    values = values[:, :: max(1, values.shape[1] // 256)]
+    errors = np.full(len(values), FLOAT64_ERROR)
+
+    def fits(scaled: Array, dtype: type) -> Array:
+        with np.errstate(over="ignore", under="ignore"):
+            return (np.abs(scaled.astype(dtype) - scaled) <= 1e-15 * np.abs(scaled)).all(axis=1)
+
+    for factor in UNIT_CHANGES:
+        errors[fits(values * factor, np.float32)] = FLOAT32_ERROR
+    errors[fits(values, np.float16) & (values != np.rint(values)).any(axis=1)] = FLOAT16_ERROR
+    return errors
+
+
+def _steps(values: Array) -> Array:
+    """Return the step of each channel whose values lie on a lattice, and 0 for the others.
+
+    That covers integers, scaled integers as in WAV and EDF files, and fixed decimals as in tables.
+    """
+    steps = np.zeros(len(values))
+    if values.shape[1] <= N_GAPS:
+        return steps
+    gaps = np.diff(np.sort(values, axis=1), axis=1)
+    gaps[gaps <= FLOAT64_ERROR * np.abs(values).max(axis=1, keepdims=True)] = np.inf
+    gaps = np.sort(gaps, axis=1)[:, :N_GAPS]
+    rich = np.isfinite(gaps[:, -1])
+    gaps = gaps[rich]
+    # The smallest gap seen is the step itself, or a small multiple of it.
+    candidates = gaps[:, :1] / np.arange(1, 9)
+    multiples = gaps[:, None] / candidates[..., None]
+    on_lattice = (np.abs(multiples - np.rint(multiples)) < 0.05).all(axis=2)
+    whole = (values[rich] == np.rint(values[rich])).all(axis=1)
+    steps[rich] = np.maximum((candidates * on_lattice).max(axis=1), whole)
+    return steps

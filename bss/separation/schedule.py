@@ -1,0 +1,128 @@
+"""The route that a fit takes through white data: cheap and rough first, exact last.
+
+    1. FastICA's fixed point, on few samples: its long jumps find the basin fastest.
+    2. For a fitted density: a search of doubtful pairs, then each source's own score.
+    3. L-BFGS on the method's own cost, on ever more samples, in float32.
+    4. The same in float64, if `tol` is beyond float32.
+
+`solver="plain"` is the textbook instead: one iteration, on all samples, in float64.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.manifolds import Orthogonal
+from bss.optim import Driver, Iterate, Outcome, Result, descend, fixed_point, lbfgs
+from bss.samples import Rows, Samples
+from bss.separation import pair_search
+from bss.separation.anica import RotationContrast
+from bss.separation.fastica import UnitContrast
+from bss.separation.fitted_density import UNFITTED
+from bss.separation.natural_gradient import Likelihood
+from bss.separation.objective import Objective
+from bss.separation.settings import Settings
+
+THINNING = 4
+OPENING_STEPS = 12
+ROUGH_STEPS = 40
+FLOAT32_NOISE = 1e-7  # in the gradient
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """The end of a route."""
+
+    W: Array  # unmixes the white data; its rows have unit length
+    scores: tuple[Array, Array]  # as `Objective.scores` gives them
+    history: Array
+    outcome: Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Route:
+    """White data at each level of detail, and the solvers that run on them."""
+
+    white: Rows
+    levels: list[Samples]  # from the fewest samples to all
+    settings: Settings
+
+    @classmethod
+    def through(cls, white: Rows, settings: Settings) -> "Route":
+        if settings.solver == "plain":
+            return cls(white, [white], settings)
+        tiles = white.tiled()
+        levels: list[Samples] = [tiles]
+        while tiles.n_samples >= THINNING * max(8000, 150 * tiles.n_channels):
+            levels.insert(0, tiles := tiles.thinned(THINNING))
+        return cls(white, levels, settings)
+
+    def all_at_once(self, start: Array) -> Found:
+        """Find every source together, on O(d) or Gl(d)."""
+        settings, rough = self.settings, self.levels[0]
+        driver = Driver(settings.max_iter, settings.progress)
+        textbook = settings.solver == "plain"
+        W = Orthogonal(len(start)).nearest_point(start)
+        if settings.fits_density or not textbook:
+            W = self._open(driver, RotationContrast(rough, settings.contrast, measure_excess=False), W)
+        if settings.fits_density:
+            W = pair_search.untangle(W, self.white.draw(pair_search.N_SAMPLES))
+        method = RotationContrast if settings.method == "anica" else Likelihood
+        density = UNFITTED if settings.fits_density else settings.contrast
+        problem = method(rough, density, measure_excess=not textbook)
+        result = self._converge(driver, problem, W)
+        W = result.point / np.linalg.norm(result.point, axis=1, keepdims=True)
+        return Found(W, problem.scores(result.last), result.history, result.outcome)
+
+    def one_by_one(self, starts: Array) -> Found:
+        """Find one source from each row of `starts`, on the sphere."""
+        settings, rough = self.settings, self.levels[0]
+        found, results, scores = starts[:0], [], []
+        for start in starts:
+            driver = Driver(settings.max_iter, settings.progress)
+            problem = UnitContrast(rough, settings.contrast, found)
+            q = problem.nearest_point(start)
+            if settings.fits_density or settings.solver != "plain":
+                q = self._open(driver, problem, q)
+            if settings.fits_density:
+                problem = UnitContrast(rough, UNFITTED, found)
+            results.append(result := self._converge(driver, problem, q))
+            scores.append(problem.scores(result.last))
+            found = np.vstack([found, problem.nearest_point(result.point)])
+        # At each step, the largest gradient among the units.
+        longest = max(result.n_iter for result in results)
+        histories = [np.pad(r.history, (0, longest - r.n_iter), mode="edge") for r in results]
+        worst = max(results, key=lambda result: (not result.converged, result.last.residual))
+        g, h = np.concatenate(scores, axis=1)
+        return Found(found, (g, h), np.max(histories, axis=0), worst.outcome)
+
+    def _open(self, driver: Driver, problem: RotationContrast | UnitContrast, start: Array) -> Array:
+        jumps = fixed_point(problem, start, problem.fastica_update)
+        return driver.run(jumps, self._rough_tol(problem.samples), OPENING_STEPS).point
+
+    def _converge(self, driver: Driver, problem: Objective, point: Array) -> Result:
+        tol = self.settings.tol
+        if self.settings.solver == "plain":
+            return driver.run(_textbook(problem, point), tol)
+        for samples in self.levels[:-1]:
+            problem.use(samples)
+            point = driver.run(lbfgs(problem, point), self._rough_tol(samples), ROUGH_STEPS).point
+        problem.use(self.levels[-1])
+        result = driver.run(lbfgs(problem, point), max(tol, 5 * FLOAT32_NOISE) - FLOAT32_NOISE)
+        if result.outcome is Outcome.STALLED or (result.converged and tol < 5 * FLOAT32_NOISE):
+            problem.use(self.white, refit=False)
+            result = driver.run(lbfgs(problem, result.point), tol)
+        return result
+
+    @staticmethod
+    def _rough_tol(samples: Samples) -> float:
+        """A gradient well below its own sampling error."""
+        return 0.05 * samples.n_samples**-0.5
+
+
+def _textbook(problem: Objective, start: Array) -> Iterator[Iterate]:
+    if isinstance(problem, UnitContrast):
+        return fixed_point(problem, start, problem.fastica_update)
+    return descend(problem, start, preconditioned=isinstance(problem, RotationContrast))

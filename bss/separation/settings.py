@@ -1,0 +1,65 @@
+"""The choices that a fit takes."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.optim import Progress
+from bss.separation.densities import CONTRASTS, Density, contrast
+
+METHODS = ("natural-gradient", "anica", "fastica")
+DENSITIES = ("auto", *CONTRASTS)
+SOLVERS = ("lbfgs", "plain")
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """See `bss.ICA` for the meaning of the settings that it shares."""
+
+    n_components: int | None = None
+    method: str = "natural-gradient"
+    density: str | Density = "auto"
+    a: float = 1.0
+    solver: str = "lbfgs"
+    tol: float = 1e-5
+    max_iter: int = 1000
+    reject_outliers: bool = True
+    n_jobs: int | None = None
+    seed: int = 0
+    progress: Progress | None = None
+    start: Array | None = None  # the first unmixing of the white data, instead of a random one
+    reduce_first: bool = False  # deflation, too, searches only n_components principal axes
+    already_white: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("method", METHODS), ("density", DENSITIES), ("solver", SOLVERS)):
+            value = getattr(self, name)
+            valid = isinstance(value, Density) or (isinstance(value, str) and value in choices)
+            self._require(name, valid, "one of " + ", ".join(map(repr, choices)))
+        self._require("n_components", self.n_components is None or _counts(self.n_components),
+                      "a positive integer, or None for all")  # fmt: skip
+        self._require("max_iter", _counts(self.max_iter), "a positive integer")
+        self._require("a", isinstance(self.a, Real) and 0 < self.a < 1e3, "between 0 and 1000")
+        self._require("tol", isinstance(self.tol, Real) and self.tol >= 0, "a number, 0 or more")
+        valid = self.n_jobs is None or (isinstance(self.n_jobs, Integral) and self.n_jobs != 0)
+        self._require("n_jobs", valid, "a number of threads, -1 for all cores, or None")
+
+    def _require(self, name: str, valid: bool, wanted: str) -> None:
+        if not valid:
+            raise InputError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+    @property
+    def fits_density(self) -> bool:
+        return self.density == "auto"
+
+    @property
+    def contrast(self) -> Density:
+        """The fixed contrast: the one asked for, or the one that a fitted density starts from."""
+        if isinstance(self.density, Density):
+            return self.density
+        return contrast("logcosh" if self.fits_density else self.density, self.a)
+
+
+def _counts(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool) and int(value) > 0

@@ -1,0 +1,145 @@
+"""Centring and whitening, in float64, down to the rank that the data's precision supports."""
+
+import warnings
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.arrays import Array
+from bss.errors import InputError, SeparationWarning
+from bss.samples import Rows, apply, mean_and_covariance, threads
+from bss.separation.precision import rounding_errors
+from bss.separation.settings import Settings
+from bss.separation.validation import as_recording, refuse_non_finite
+
+PILOT_SAMPLES = 2048
+ABOVE_ROUNDING = 2.3  # a real dimension exceeds the rounding error in it by this factor
+
+
+class Whitened(NamedTuple):
+    """White data, and the way there and back."""
+
+    data: Array  # samples x components: (X - mean) @ matrix.T
+    mean: Array
+    matrix: Array  # components x channels
+    inverse: Array  # channels x components: X is data @ inverse.T + mean
+
+
+@dataclass(frozen=True, eq=False)
+class Whitening:
+    """Principal axes scaled to unit variance, the strongest first."""
+
+    mean: Array
+    matrix: Array
+    inverse: Array
+
+    def leading(self, n_components: int | None) -> "Whitening":
+        return Whitening(self.mean, self.matrix[:n_components], self.inverse[:, :n_components])
+
+
+def whiten(X: ArrayLike, n_components: int | None = None) -> Whitened:
+    """Centre X (samples x channels) and give it the identity as its covariance.
+
+    The components are X's principal ones, the strongest first. Dimensions that hold only rounding
+    error are dropped, and so are all after the first `n_components`.
+    """
+    X, settings = as_recording(X), Settings(n_components)
+    with threads(None, X.size) as mapper:
+        whitening = fit_whitening(Rows(X, mapper), settings.n_components).leading(n_components)
+        data = apply(whitening.matrix, X, np.float64, mapper, subtract=whitening.mean)
+    warn_if_fewer(data.shape[1], n_components)
+    return Whitened(data, whitening.mean, whitening.matrix, whitening.inverse)
+
+
+def fit_whitening(rows: Rows, n_components: int | None) -> Whitening:
+    """Return the whitening of every real dimension; of wide data, the first `n_components`."""
+    if rows.n_samples > rows.n_channels:
+        whitening = _from_covariance(rows)
+    elif n_components is not None:
+        whitening = _from_gram_matrix(rows, n_components)
+    else:
+        raise InputError(
+            f"X has {rows.n_samples} samples (rows) of {rows.n_channels} features (columns), and "
+            "separating them all needs more samples than features. Is X transposed? Then pass "
+            "X.T. If it really is this wide, set n_components."
+        )
+    if not len(whitening.matrix):
+        raise InputError("Every channel is constant, so there is nothing to separate.")
+    # The convention of scikit-learn, so that a start given in white coordinates means the same.
+    signs = np.where(whitening.inverse[0] < 0, -1.0, 1.0)
+    return Whitening(whitening.mean, signs[:, None] * whitening.matrix, whitening.inverse * signs)
+
+
+def warn_if_fewer(found: int, n_components: int | None) -> None:
+    if n_components is not None and found < n_components:
+        warnings.warn(
+            f"n_components={n_components}, but X has rank {found}: there are no more channels, or "
+            "the others are constant or combinations of these, as after an average reference. "
+            f"{found} components are returned. Set n_components to {found} or fewer, or to None.",
+            SeparationWarning,
+            stacklevel=3,
+        )
+
+
+def _from_covariance(rows: Rows) -> Whitening:
+    pilot = rows.draw(PILOT_SAMPLES)
+    with np.errstate(invalid="ignore", over="ignore"):
+        # Taking a typical value off first keeps an offset from costing precision.
+        centre = np.median(pilot[:, ::16], axis=1)
+        offset, covariance = mean_and_covariance(rows.seen_as(centre))
+    if not np.isfinite(covariance).all():
+        refuse_non_finite(rows.X)
+    mean = centre + offset
+    deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
+    errors = rounding_errors(pilot, np.hypot(mean, deviations))
+
+    # From here on each live channel has unit variance, so that its units do not matter.
+    live = deviations > ABOVE_ROUNDING * errors
+    if not live.any():
+        return Whitening(mean, covariance[:0], covariance[:, :0])
+    standardise = np.eye(len(mean))[live] / deviations[live, None]
+    axes, sizes = _principal_axes(rows, mean, standardise, covariance)
+    # A reference that was rounded before it was subtracted leaves the same error in all channels.
+    errors = standardise @ errors
+    real = sizes > ABOVE_ROUNDING * np.sqrt(errors**2 @ axes**2 + (errors @ axes) ** 2)
+    axes, sizes = axes[:, real], sizes[real]
+    matrix = (axes / sizes).T @ standardise
+    inverse = np.zeros_like(matrix.T)
+    inverse[live] = deviations[live, None] * axes * sizes
+    # Turn to the principal axes of the channels as they were given.
+    turn = np.linalg.svd(inverse, full_matrices=False).Vh
+    return Whitening(mean, turn @ matrix, inverse @ turn.T)
+
+
+def _principal_axes(
+    rows: Rows, mean: Array, standardise: Array, covariance: Array
+) -> tuple[Array, Array]:
+    """Return the axes of the standardised channels, and the standard deviation along each."""
+    variances, axes = np.linalg.eigh(standardise @ covariance @ standardise.T)
+    if variances[0] > 1e-6 * variances[-1]:
+        return axes, np.sqrt(variances)
+    # A covariance squares the condition number. A second pass, on data that the first has made
+    # roughly white, recovers the faint dimensions and tells them from empty ones.
+    sizes = np.sqrt(np.maximum(variances, 1e-14 * variances[-1]))
+    _, remaining = mean_and_covariance(rows.seen_as(mean, (axes / sizes).T @ standardise))
+    variances, turn = np.linalg.eigh(remaining)
+    axes, sizes, _ = np.linalg.svd((axes * sizes) @ turn * np.sqrt(np.maximum(variances, 0)))
+    return axes, sizes
+
+
+def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
+    """Whiten wide data through its samples x samples products."""
+    centred = rows.draw(rows.n_samples)
+    if not np.isfinite(centred).all():
+        refuse_non_finite(rows.X)
+    errors = rounding_errors(centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / len(rows.X)))
+    mean = centred.mean(axis=1)
+    centred -= mean[:, None]
+    variances, scores = np.linalg.eigh(centred.T @ centred / rows.n_samples)
+    # Rounding in all features, shared among the few dimensions that the samples span.
+    floor = max(1e-13 * variances[-1], ABOVE_ROUNDING**2 * (errors**2).sum() / rows.n_samples)
+    keep = np.flatnonzero(variances > floor)[::-1][:n_components]
+    inverse = centred @ scores[:, keep] / np.sqrt(rows.n_samples)
+    return Whitening(mean, (inverse / variances[keep]).T, inverse)
