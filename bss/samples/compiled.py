@@ -4,6 +4,7 @@ import hashlib
 import inspect
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numba
@@ -87,11 +88,10 @@ def moment_kernel(W: Array, nonlinearity: "Nonlinearity", with_hyy: bool) -> Ker
 @cache
 def _moment_sums(terms: Function, piece: Function | None) -> Function:
     in_pieces = piece is not None
+    formulas = [terms, piece] if piece else [terms]
     piece = piece or elementary.whole_part
-    source = _inline(terms) + (_inline(piece) if in_pieces else "")
 
     def moment_sums(block: Array, W: Array, table: Array, with_hyy: bool) -> tuple[Array, ...]:
-        source  # noqa: B018  part of the cache's key
         n_outputs, n_channels, length = W.shape[0], block.shape[1], block.shape[2]
         n_hyy = n_outputs if with_hyy else 0
         G_sum, h_sum = np.zeros(n_outputs), np.zeros(n_outputs)
@@ -130,16 +130,14 @@ def _moment_sums(terms: Function, piece: Function | None) -> Function:
                 _add_outer_sum(H, squares, hyy, hyy_sum)
         return G_sum, h_sum, gz_sum, hyy_sum
 
-    return _compile(moment_sums)
+    return _compile(moment_sums, *formulas)
 
 
 @cache
 def counter(piece: Function) -> Function:
     """Return the kernel of `statistics.histograms`."""
-    source = _inline(piece)
 
     def counts(block: Array, W: Array, n_pieces: int) -> tuple[Array, ...]:
-        source  # noqa: B018  part of the cache's key
         n_outputs, length = W.shape[0], block.shape[2]
         count = np.zeros((n_outputs, n_pieces), np.uint32)
         Y, pieces = np.empty((n_outputs, length), f32), np.empty(length, np.uint32)
@@ -152,7 +150,7 @@ def counter(piece: Function) -> Function:
                     count[i, pieces[n]] += 1
         return (count,)
 
-    return _compile(counts)
+    return _compile(counts, piece)
 
 
 # For a single output, BLAS's matrix-vector routine is the faster one.
@@ -175,18 +173,18 @@ def _add_outer_sum(left: Array, right: Array, scratch: Array, total: Array) -> N
             total[i, j] += scratch[i, j]
 
 
-@cache
-def _inline(function: Function) -> str:
-    """Make a function callable from kernels, and return a digest of its module.
-
-    Numba's cache notices changes to this file only, so the digest goes into the kernel's closure.
-    """
-    register_jitable(**INLINED)(function)
-    with open(inspect.getfile(function), "rb") as module:  # noqa: PTH123
-        return hashlib.sha256(module.read()).hexdigest()
+_inline = cache(register_jitable(**INLINED))
 
 
-def _compile(kernel: Function) -> Function:
+def _compile(kernel: Function, *formulas: Function) -> Function:
+    """Compile a kernel with the formulas that it closes over, or load it from Numba's cache."""
+    digest = hashlib.sha256()
+    for formula in formulas:
+        _inline(formula)
+        digest.update(formula.__name__.encode() + Path(inspect.getfile(formula)).read_bytes())
+    # Numba names symbols and cache files after the function. Closures of one name would collide
+    # when loaded together, and a change to a formula's file would go unnoticed.
+    kernel.__qualname__ = kernel.__name__ = f"{kernel.__name__}_{digest.hexdigest()[:12]}"
     try:
         return numba.njit(kernel, nogil=True, cache=True, **OPTIONS)
     except RuntimeError:  # there is no writable folder for the cache

@@ -3,11 +3,13 @@
 Constants are float32, because a float64 would halve the speed of the compiled loop.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from bss.arrays import Array
 from bss.samples import Nonlinearity
 from bss.samples.elementary import exp_minus, log_one_plus, tanh
 
@@ -21,7 +23,11 @@ class Density:
     G: Nonlinearity
     signed: bool = False  # G is a contrast, to be lowered or raised as each source requires
     outgrows_square: bool = False  # y^2 / 2 - G has no lower bound
-    fitted: bool = False  # G is to be fitted to each output, and again as the outputs change
+    blur: float = 0.0  # of a density that is fitted to the outputs, and again as they change
+
+    @property
+    def fitted(self) -> bool:
+        return self.blur > 0
 
 
 def _log_cosh(y: Any, p: Any) -> tuple[Any, Any, Any]:
@@ -51,3 +57,14 @@ def contrast(name: str, a: float = 1.0) -> Density:
     """Return a contrast by name. `a` is the steepness of log cosh."""
     G = Nonlinearity(CONTRASTS[name], np.array([[[a, 0, 0, 0]]], dtype=np.float64))
     return Density(G, signed=True, outgrows_square=name == "cube")
+
+
+def from_derivatives(fun: Callable[..., tuple[Array, Array]], options: Mapping[str, Any]) -> Density:
+    """Wrap a user's `fun(y) -> (g(y), mean of h(y) along the last axis)`, which does not give G."""
+
+    def terms(Y: Array, p: Any) -> tuple[Array, Array, Array]:
+        g, mean_h = fun(Y.reshape(-1, Y.shape[-1]).copy(), **options)
+        h = np.broadcast_to(np.reshape(mean_h, (*Y.shape[:-1], -1)), Y.shape)
+        return np.zeros_like(Y), np.reshape(g, Y.shape), h
+
+    return Density(Nonlinearity(terms, np.zeros((1, 1, 4)), compilable=False), signed=True)

@@ -12,6 +12,8 @@ from bss.arrays import Array
 from bss.samples import Samples
 from bss.separation import grid
 
+BLEND = np.tan(np.pi / 8) ** 2  # the median crosstalk of two outputs turned by a random angle
+
 
 def assess(
     samples: Samples, W: Array, scores: tuple[Array, Array], method: str
@@ -21,7 +23,7 @@ def assess(
     gaussian = gaussian_outputs(shares, samples.n_samples)
     power = crosstalk(shares, samples.n_samples, scores, method, samples.n_channels)
     # Gaussian outputs are arbitrary blends of each other, whatever the fit made of their noise.
-    power[np.ix_(*[np.flatnonzero(gaussian)] * 2)] = 1
+    power[np.ix_(*[np.flatnonzero(gaussian)] * 2)] = BLEND
     np.fill_diagonal(power, 0)
     return -10 * np.log10(np.maximum(power.sum(axis=1), 1e-30)), gaussian
 
@@ -51,8 +53,8 @@ def crosstalk(shares: Array, n_samples: int, scores: tuple[Array, Array], method
 def _smooth_tests() -> Array:
     """Return functions on the grid that are orthonormal under a Gaussian and blind to its scale."""
     weights = np.diff(ndtr(grid.EDGES))
-    y = np.clip(grid.CENTRES, -4, 4)
-    basis = np.column_stack([y**0, y, y**2, legvander(2 * ndtr(y) - 1, 6)[:, [1, 2, 5, 6]]])
+    y = np.clip(grid.CENTRES, -5, 5)
+    basis = np.column_stack([y**0, y, y**2, legvander(2 * ndtr(y / 1.6) - 1, 10)[:, 3:]])
     triangle = np.linalg.qr(np.sqrt(weights)[:, None] * basis).R
     return np.linalg.solve(triangle.T, basis.T)[3:]
 
@@ -63,16 +65,18 @@ SMOOTH_TESTS = _smooth_tests()
 def gaussian_outputs(shares: Array, n_samples: int) -> Array:
     """Flag the largest group of outputs that are no further from Gaussian than chance allows.
 
-    Neyman's smooth test gives each output a chi-squared statistic. The fit has searched the
-    group's whole subspace for the least Gaussian directions, so its allowance grows with its size.
+    Neyman's smooth test, with as many terms as pay their way, gives each output a statistic. The
+    fit has searched the group's whole subspace for the least Gaussian directions, so the limit
+    grows with the group's size. It was set above the largest seen in fits to Gaussian noise.
     """
-    departure = ((shares @ SMOOTH_TESTS.T) ** 2).sum(axis=1)
-    order = np.argsort(departure)
-    sizes = np.arange(1, len(order) + 1)
-    statistic = n_samples * departure[order]
-    by_chance = (np.cumsum(statistic) < 25 + sizes * (5 + 3 * sizes)) & (statistic < 30 + 10 * sizes)
+    gains = n_samples * np.cumsum((shares @ SMOOTH_TESTS.T) ** 2, axis=1)
+    statistic = (gains - 2.5 * np.maximum(np.arange(len(SMOOTH_TESTS)) - 1, 0)).max(axis=1)
+    order = np.argsort(statistic)
+    statistic, sizes = statistic[order], np.arange(1, len(order) + 1)
+    limit = 11.5 + 1.4 * sizes
+    by_chance = (np.cumsum(statistic) < sizes * limit) & (statistic < 1.9 * limit)
     # Few samples prove little, but a plain departure is still no reason for alarm.
-    by_chance &= departure[order] < 0.06
+    by_chance &= statistic < 0.05 * n_samples
     flags = np.zeros(len(order), dtype=bool)
     flags[order[: np.max(sizes * by_chance)]] = True
     return flags

@@ -17,7 +17,9 @@ from bss.separation.densities import HALF, Density
 
 # The basis is 1, y and tanh steps at three scales, each scale spread over these quantiles.
 QUANTILES = [ndtr(np.linspace(-2, 2, n_steps + 2)) for n_steps in (1, 3, 9)]
-ROUGHNESS_PENALTY = 0.5  # about the variance that sampling gives a step's mean slope, times N
+RIDGE = 4.0  # times 1 / N: shrinks the steps whose mean slope the samples leave uncertain
+# Scores are those of the outputs plus Gaussian noise of this deviation, which bounds their slope.
+LEAST_BLUR, GAUSSIAN_BLUR, MOST_BLUR = 0.03, 0.5, 0.6
 
 
 def _tabulated(y: Any, p: Any) -> tuple[Any, Any, Any]:
@@ -27,7 +29,7 @@ def _tabulated(y: Any, p: Any) -> tuple[Any, Any, Any]:
     return p[1] + HALF * offset * (g + p[2]), g, p[3]
 
 
-def _tabulate(scores: Array) -> Density:
+def _tabulate(scores: Array, blur: float) -> Density:
     """Make a density of scores given at the grid's edges."""
     table = np.zeros((len(scores), grid.N_CELLS, 4))
     rises = (scores[:, :-1] + scores[:, 1:]) / 2 * grid.WIDTHS
@@ -36,32 +38,48 @@ def _tabulate(scores: Array) -> Density:
     table[..., 1] = G - G.min(axis=1, keepdims=True)
     table[..., 2] = scores[:, :-1]
     table[..., 3] = np.diff(scores) / grid.WIDTHS
-    return Density(Nonlinearity(_tabulated, table, grid.cell), fitted=True)
+    return Density(Nonlinearity(_tabulated, table, grid.cell), blur=blur)
 
 
-UNFITTED = _tabulate(grid.EDGES[None])  # a Gaussian, until the first fit
+def unfitted(Y: Array | None = None) -> Density:
+    """Return the density that stands until the first fit, for outputs like Y (channels first).
+
+    Outputs that are all quiet at once, as in the flat parts of an image, have a sharp peak in
+    common. It tells nothing about any one source and makes the cost rugged, so it is blurred.
+    """
+    blur = LEAST_BLUR
+    if Y is not None and len(Y) > 1:
+        squares = (Y - np.median(Y[:, ::8], axis=1, keepdims=True)) ** 2
+        others, quiet = squares.sum(axis=0) - squares, 1 / (1 + (20 * squares) ** 2)
+        loudness = (quiet * others).sum(axis=1) / quiet.sum(axis=1) / others.mean(axis=1)
+        blur = float(np.interp(np.median(loudness), [0.2, 0.7], [MOST_BLUR, LEAST_BLUR]))
+    return _tabulate(grid.EDGES[None], blur)
 
 
-def fit_density(samples: Samples, W: Array) -> Density:
+def fit_density(samples: Samples, W: Array, blur: float) -> Density:
     """Fit a score to each output of W, whose rows have unit length."""
-    return _tabulate(fit_scores(grid.shares(samples, W), samples.n_samples))
+    return _tabulate(fit_scores(grid.shares(samples, W), samples.n_samples, blur), blur)
 
 
-def fit_scores(shares: Array, n_samples: int) -> Array:
+def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array:
     """Return the score of each histogram at the grid's edges."""
-    shares = _blur(shares)
-    locations, widths, ends = _place_steps(shares)
+    locations, widths, ends = _place_steps(shares, narrowest=1.3 * blur)
     basis = np.empty((len(shares), 2 + locations.shape[1], len(grid.EDGES)))
     basis[:, 0], basis[:, 1] = 1, grid.EDGES
     np.tanh((grid.EDGES - locations[..., None]) / widths[..., None], out=basis[:, 2:])
-    values, rises = basis[..., 1:] + basis[..., :-1], np.diff(basis)
+    root = np.sqrt(shares)[:, None]
+    values = (basis[..., 1:] + basis[..., :-1]) * (root / 2)
+    slopes = np.diff(basis) * (root / grid.WIDTHS)
 
-    gram = (values * (shares[:, None] / 4)) @ values.mT
-    roughness = (rises**2 @ (shares / grid.WIDTHS**2)[..., None])[..., 0]
-    roughness[:, :2] = 0
-    diagonal = np.arange(basis.shape[1])
-    gram[:, diagonal, diagonal] += ROUGHNESS_PENALTY / n_samples * roughness + 1e-9
-    coefficients = np.linalg.solve(gram, rises @ (shares / grid.WIDTHS)[..., None])
+    roughness = slopes @ slopes.mT
+    gram, mean_slopes = values @ values.mT, slopes @ root.mT
+    steps = np.arange(2, basis.shape[1])
+    gram[:, steps, steps] += RIDGE / n_samples * roughness[:, steps, steps] + 1e-9
+    # Fine detail in the score of a nearly Gaussian output is mostly noise: blur it more.
+    sharp = np.linalg.solve(gram + blur**2 * roughness, mean_slopes)
+    information = np.maximum(sharp.mT @ mean_slopes - 1, 0)  # Fisher's, beyond a Gaussian's
+    blurs = np.maximum(blur, GAUSSIAN_BLUR / (1 + 5 * information))
+    coefficients = np.linalg.solve(gram + blurs**2 * roughness, mean_slopes)
     scores = (coefficients.mT @ basis)[:, 0]
 
     # A heavy tail's score falls, and must not be extrapolated until it pushes samples outwards.
@@ -70,20 +88,12 @@ def fit_scores(shares: Array, n_samples: int) -> Array:
     return np.where(in_tail & (outwards * scores < 0), 0, scores)
 
 
-def _blur(shares: Array) -> Array:
-    """Widen every peak a little, which bounds the score of a discrete source."""
-    for _ in range(2):
-        shares = (np.roll(shares, 1, axis=1) + 2 * shares + np.roll(shares, -1, axis=1)) / 4
-        shares[:, [0, -1]] = 0
-    return shares
-
-
-def _place_steps(shares: Array) -> tuple[Array, Array, Array]:
+def _place_steps(shares: Array, narrowest: float) -> tuple[Array, Array, Array]:
     """Return the steps' locations and widths, and the outermost two quantiles."""
     levels = np.concatenate(QUANTILES)
     quantiles = np.array([np.interp(levels, row, grid.EDGES[1:]) for row in shares.cumsum(axis=1)])
     inner = np.flatnonzero((levels > levels[0]) & (levels < levels[-1]))
     locations = quantiles[:, inner]
     widths = (quantiles[:, inner + 1] - quantiles[:, inner - 1]) / 2
-    narrowest = 2 * grid.WIDTHS[grid.cell(locations)]
-    return locations, np.maximum(widths, narrowest), quantiles[:, [0, -1]]
+    widths = np.maximum(widths, np.maximum(narrowest, 2 * grid.WIDTHS[grid.cell(locations)]))
+    return locations, widths, quantiles[:, [0, -1]]

@@ -33,16 +33,19 @@ class Likelihood(ParallelObjective):
         return Measured(point, cost, gradient, np.abs(gradient).max(), means)
 
     def precondition(self, here: Measured, step: Array) -> Array:
-        """Solve [[a_ij, 1], [1, a_ji]] for each pair, where a_ij = E[score'(y_i) y_j^2]."""
-        a = self._weights(here.point, here.moments)[:, None] * self.hyy(here)
-        if self.density.signed:
-            a += here.variances
+        """Solve [[a_ij, 1], [1, a_ji]] for each pair, shifted where it is not positive."""
+        a = self.pair_curvature(here)
         scale_curvature = np.maximum(1 + a.diagonal(), 0.1)
         lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
         a += np.maximum(MIN_CURVATURE - lowest, 0)
         solved = (a.T * step - step.T) / (a * a.T - 1)
         np.fill_diagonal(solved, step.diagonal() / scale_curvature)
         return solved
+
+    def pair_curvature(self, here: Measured) -> Array:
+        """Return a_ij = E[score'(y_i) y_j^2]."""
+        a = self._weights(here.point, here.moments)[:, None] * self.hyy(here)
+        return a + here.variances if self.density.signed else a
 
     def scores(self, here: Measured) -> tuple[Array, Array]:
         g, h = super().scores(here)
@@ -57,3 +60,22 @@ class Likelihood(ParallelObjective):
             return self.signs
         kurtosis = 4 * means.G / (point**2).sum(axis=1) ** 2
         return np.where(self.signs > 0, 1, -1 / (8 * kurtosis))
+
+
+class MutualInformation(Likelihood):
+    """The likelihood under fitted densities, with every output held at unit variance.
+
+    A fitted density can take any scale, so scale is no unknown. Left free it would run away,
+    because a density with very heavy tails fits almost equally well at every scale.
+    """
+
+    def evaluate(self, point: Array) -> Measured:
+        return super().evaluate(point / np.linalg.norm(point, axis=1, keepdims=True))
+
+    def assemble(self, point: Array, means: Moments) -> Measured:
+        free = super().assemble(point, means)
+        gradient = free.gradient - free.gradient.diagonal()[:, None] * (point @ point.T)
+        return Measured(point, free.cost, gradient, np.abs(gradient).max(), means)
+
+    def pair_curvature(self, here: Measured) -> Array:
+        return super().pair_curvature(here) + (1 - here.gy)[:, None]

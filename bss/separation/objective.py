@@ -15,6 +15,7 @@ from bss.separation.fitted_density import fit_density
 
 MIN_CURVATURE = 0.01  # a pair of nearly Gaussian outputs must not get an endless step
 MAX_SIGN_CHANGES = 12  # a nearly Gaussian output can ask for each sign in turn for ever
+FINE = 2e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +53,15 @@ class Objective(Problem):
         self.signs = np.ones(n_outputs)
         self.use(samples)
 
-    def use(self, samples: Samples, *, refit: bool = True) -> None:
-        """Go on with more samples of the same recording, or with more precise ones."""
+    def use(self, samples: Samples, resolution: float | None = FINE) -> None:
+        """Go on with more samples of the same recording, or with more precise ones.
+
+        A fitted density follows the outputs to within `resolution`; None freezes it.
+        """
         self.samples = samples
         self.eps = float(np.finfo(samples.dtype).eps)
         self._sign_changes = np.zeros_like(self.signs)
-        self._refits = RefitSchedule(samples.n_samples) if self.density.fitted and refit else None
+        self._refits = RefitSchedule(resolution) if self.density.fitted and resolution else None
 
     @abstractmethod
     def assemble(self, point: Array, means: Moments) -> Measured:
@@ -74,7 +78,7 @@ class Objective(Problem):
         return self.assemble(point, self.measure(point))
 
     def refit(self, point: Array) -> None:
-        self.density = fit_density(self.samples, np.atleast_2d(point))
+        self.density = fit_density(self.samples, np.atleast_2d(point), self.density.blur)
 
     def scores(self, here: Any) -> tuple[Array, Array]:
         """Return the score in use and its slope on the grid, for outputs scaled to unit variance."""
@@ -99,12 +103,12 @@ class RefitSchedule:
     """Says when the outputs have moved enough to deserve new densities.
 
     Densities and outputs approach a joint fixed point that does not depend on the start. Refits
-    end within a small part of the sampling error from it, or after a few that changed little.
+    end once the outputs move by less than `resolution`, or after a few that changed little.
     """
 
-    def __init__(self, n_samples: int) -> None:
+    def __init__(self, resolution: float) -> None:
         self.pending = True
-        self._sampling_error = n_samples**-0.5
+        self._resolution = resolution
         self._allowance = 30
 
     def done(self, point: Array) -> None:
@@ -114,12 +118,11 @@ class RefitSchedule:
 
     def due(self, here: Iterate) -> bool:
         self._residuals.append(here.residual)
-        settled = here.residual < self._residuals[0] / 20
+        settled = here.residual < self._residuals[0] / 10
         if self._allowance > 0 and (settled or len(self._residuals) > 10):
             direction = here.point / np.linalg.norm(here.point, axis=-1, keepdims=True)
-            moved = np.abs(direction - self._point).max()
-            if moved > 0.05 * self._sampling_error:
-                self._allowance -= 1 if moved > 0.2 else 5
+            if (moved := np.abs(direction - self._point).max()) > self._resolution:
+                self._allowance -= 1 if moved > 0.3 else 5
                 self.pending = True
         return self.pending
 
@@ -134,7 +137,7 @@ class ParallelObjective(Objective):
 
     def __init__(self, samples: Samples, density: Density, *, measure_excess: bool = True) -> None:
         super().__init__(samples, density, samples.n_channels)
-        self._excess = np.zeros((samples.n_channels, samples.n_channels))
+        self._excess = np.ones((samples.n_channels, samples.n_channels))
         self._excess_point = np.zeros_like(self._excess)
         self._passes_to_wait: float = 0 if measure_excess else np.inf
 
@@ -148,10 +151,10 @@ class ParallelObjective(Objective):
         due = self._passes_to_wait < 0 and np.abs(point - self._excess_point).max() > 0.05
         means = moments(self.samples, point, self.density.G, with_hyy=bool(due))
         if due:
-            self._excess = means.hyy - np.outer(means.h, (point**2).sum(axis=1))
+            self._excess = means.hyy / np.outer(means.h, (point**2).sum(axis=1))
             self._excess_point, self._passes_to_wait = point, 7
         return means
 
     def hyy(self, here: Measured) -> Array:
         """Estimate E[h(y_i) y_j^2]."""
-        return np.outer(here.moments.h, here.variances) + self._excess
+        return np.outer(here.moments.h, here.variances) * self._excess

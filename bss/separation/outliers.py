@@ -11,7 +11,7 @@ from bss.samples import Rows
 from bss.separation.result import Unmixing
 
 BULK = 0.95  # the share of samples that is taken to be sound
-FAR, VERY_FAR, GAP = 3.0, 8.0, 1.5  # in multiples of the bulk's radius, and of the next sample's
+FAR, VERY_FAR, GAP = 2.5, 10.0, 1.8  # in multiples of the bulk's radius, and of the next sample's
 RECURRENCES = 4  # how often a direction must appear, to be a source that the trial fit missed
 
 
@@ -26,10 +26,10 @@ def far_rows(rows: Rows) -> Array:
         if not 0 < len(far) < 2 * (1 - BULK) * rows.n_samples or not np.isfinite(rows.X[far]).all():
             return far[:0]
         radii = np.linalg.norm(seen.take(far), axis=0)
-    # A heavy tail thins out gradually; short of VERY_FAR, only what stands apart is suspect.
-    ordered = np.sort(radii)
-    apart = ordered[ordered > GAP * np.concatenate([[FAR / GAP], ordered[:-1]]).clip(FAR / 1.2)]
-    return far[radii >= apart.min(initial=VERY_FAR)]
+    # An ordinary heavy tail thins out gradually, and does not reach very far.
+    ordered = np.concatenate([[FAR], np.sort(radii)])
+    suspicious = ordered[-1] > VERY_FAR or (ordered[1:] > GAP * ordered[:-1]).any()
+    return far if suspicious else far[:0]
 
 
 def _bulk(pilot: Array) -> tuple[Array, Array] | None:

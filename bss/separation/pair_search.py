@@ -10,7 +10,8 @@ from bss.arrays import Array
 
 N_SAMPLES = 3000
 MAX_SWEEPS = 6
-DEPENDENT = 22.0  # independent outputs give chi-squared on 9 degrees of freedom: 1% lie beyond
+DITHER = 0.12
+CLEAR = 0.5  # times 1 / sqrt(N): a gain in entropy beyond the sampling error
 ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
 
@@ -18,7 +19,8 @@ DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32
 def untangle(W: Array, Z: Array) -> Array:
     """Return the rotation W improved on the white samples Z (channels first)."""
     W = W.copy()
-    Y = (W @ Z).astype(np.float32)
+    # Without dither, a blend of discrete sources has fewer values, so less entropy, than they have.
+    Y = (W @ Z + DITHER * np.random.default_rng(0).standard_normal(Z.shape)).astype(np.float32)
     changed = np.ones(len(W), dtype=bool)
     for _ in range(MAX_SWEEPS):
         pairs = _doubtful_pairs(Y, changed)
@@ -32,16 +34,20 @@ def untangle(W: Array, Z: Array) -> Array:
 
 
 def _doubtful_pairs(Y: Array, changed: Array) -> Array:
-    """Return the most dependent pairs that hold a changed output, at most one per output."""
+    """Return the most dependent pairs that hold a changed output, as many as there are outputs."""
+    pairs = np.argwhere(np.triu(changed | changed[:, None], 1))
+    return pairs[np.argsort(-_dependence(Y)[*pairs.T])[: len(Y)]]
+
+
+def _dependence(Y: Array) -> Array:
+    """Sum the squared correlations between smooth functions of each two outputs."""
     d, n = Y.shape
     bell = np.exp(-np.minimum(Y * Y, 60) / 2)
     features = np.stack([Y, bell, Y * bell], axis=1)
     features -= features.mean(axis=2, keepdims=True)
     root = np.linalg.cholesky(features @ features.mT / n + 1e-4 * np.eye(3, dtype=np.float32))
     features = (np.linalg.inv(root) @ features).reshape(3 * d, n)
-    dependence = ((features @ features.T) ** 2).reshape(d, 3, d, 3).sum(axis=(1, 3)) / n
-    pairs = np.argwhere(np.triu(dependence > DEPENDENT, 1) & (changed | changed[:, None]))
-    return pairs[np.argsort(-dependence[*pairs.T])[:d]]
+    return ((features @ features.T / n) ** 2).reshape(d, 3, d, 3).sum(axis=(1, 3))
 
 
 def _best_turn(pair: Array) -> Array | None:
@@ -49,11 +55,13 @@ def _best_turn(pair: Array) -> Array | None:
     n = pair.shape[1]
     gap = max(1, round(n**0.5))
     ordered = np.sort(DIRECTIONS @ pair, axis=1)
-    # Vasicek's estimate from spacings; the constant keeps ties finite.
-    entropy = np.log(ordered[:, gap:] - ordered[:, :-gap] + np.float32(1e-3)).mean(axis=1)
+    # Vasicek's estimate from spacings.
+    entropy = np.log(ordered[:, gap:] - ordered[:, :-gap]).mean(axis=1)
     summed = entropy.reshape(2, -1).sum(axis=0)
     best = int(np.argmin(summed))
-    if summed[0] - summed[best] < 0.5 / n**0.5:
+    if summed[0] - summed[best] < CLEAR / n**0.5:
         return None
     cos, sin = np.cos(ANGLES[best]), np.sin(ANGLES[best])
-    return np.array([[cos, sin], [-sin, cos]])
+    turn = np.array([[cos, sin], [-sin, cos]])
+    # Periodic sources can combine into something of still less entropy, but not of less dependence.
+    return turn if _dependence(turn @ pair)[0, 1] < _dependence(pair)[0, 1] else None

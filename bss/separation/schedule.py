@@ -20,14 +20,15 @@ from bss.samples import Rows, Samples
 from bss.separation import pair_search
 from bss.separation.anica import RotationContrast
 from bss.separation.fastica import UnitContrast
-from bss.separation.fitted_density import UNFITTED
-from bss.separation.natural_gradient import Likelihood
-from bss.separation.objective import Objective
+from bss.separation.fitted_density import unfitted
+from bss.separation.natural_gradient import Likelihood, MutualInformation
+from bss.separation.objective import Objective, ParallelObjective
 from bss.separation.settings import Settings
 
 THINNING = 4
-OPENING_STEPS = 12
+OPENING_STEPS = 20
 ROUGH_STEPS = 40
+ROUGH = 0.1  # times 1 / sqrt(N): well below a contrast gradient's sampling error
 FLOAT32_NOISE = 1e-7  # in the gradient
 
 
@@ -67,10 +68,14 @@ class Route:
         W = Orthogonal(len(start)).nearest_point(start)
         if settings.fits_density or not textbook:
             W = self._open(driver, RotationContrast(rough, settings.contrast, measure_excess=False), W)
+        density = settings.contrast
+        method: type[ParallelObjective] = Likelihood
         if settings.fits_density:
-            W = pair_search.untangle(W, self.white.draw(pair_search.N_SAMPLES))
-        method = RotationContrast if settings.method == "anica" else Likelihood
-        density = UNFITTED if settings.fits_density else settings.contrast
+            few = self.white.draw(pair_search.N_SAMPLES)
+            W = pair_search.untangle(W, few)
+            density, method = unfitted(W @ few), MutualInformation
+        if settings.method == "anica":
+            method = RotationContrast
         problem = method(rough, density, measure_excess=not textbook)
         result = self._converge(driver, problem, W)
         W = result.point / np.linalg.norm(result.point, axis=1, keepdims=True)
@@ -87,7 +92,7 @@ class Route:
             if settings.fits_density or settings.solver != "plain":
                 q = self._open(driver, problem, q)
             if settings.fits_density:
-                problem = UnitContrast(rough, UNFITTED, found)
+                problem = UnitContrast(rough, unfitted(), found)
             results.append(result := self._converge(driver, problem, q))
             scores.append(problem.scores(result.last))
             found = np.vstack([found, problem.nearest_point(result.point)])
@@ -100,29 +105,30 @@ class Route:
 
     def _open(self, driver: Driver, problem: RotationContrast | UnitContrast, start: Array) -> Array:
         jumps = fixed_point(problem, start, problem.fastica_update)
-        return driver.run(jumps, self._rough_tol(problem.samples), OPENING_STEPS).point
+        return driver.run(jumps, ROUGH * problem.samples.n_samples**-0.5, OPENING_STEPS).point
 
     def _converge(self, driver: Driver, problem: Objective, point: Array) -> Result:
         tol = self.settings.tol
         if self.settings.solver == "plain":
             return driver.run(_textbook(problem, point), tol)
         for samples in self.levels[:-1]:
-            problem.use(samples)
-            point = driver.run(lbfgs(problem, point), self._rough_tol(samples), ROUGH_STEPS).point
+            error = samples.n_samples**-0.5
+            problem.use(samples, resolution=20 * error)
+            # A fitted score is steeper than a contrast, and so is its gradient's sampling error.
+            rough_tol = (3 if problem.density.fitted else ROUGH) * error
+            point = driver.run(lbfgs(problem, point), rough_tol, ROUGH_STEPS).point
         problem.use(self.levels[-1])
         result = driver.run(lbfgs(problem, point), max(tol, 5 * FLOAT32_NOISE) - FLOAT32_NOISE)
         if result.outcome is Outcome.STALLED or (result.converged and tol < 5 * FLOAT32_NOISE):
-            problem.use(self.white, refit=False)
+            problem.use(self.white, resolution=None)
             result = driver.run(lbfgs(problem, result.point), tol)
         return result
 
-    @staticmethod
-    def _rough_tol(samples: Samples) -> float:
-        """A gradient well below its own sampling error."""
-        return 0.05 * samples.n_samples**-0.5
-
 
 def _textbook(problem: Objective, start: Array) -> Iterator[Iterate]:
-    if isinstance(problem, UnitContrast):
+    if isinstance(problem, RotationContrast) and problem.density.G.compilable:
+        return descend(problem, start, preconditioned=True)
+    # The fixed point needs no cost, so it also serves a user's contrast, which comes without one.
+    if isinstance(problem, RotationContrast | UnitContrast):
         return fixed_point(problem, start, problem.fastica_update)
-    return descend(problem, start, preconditioned=isinstance(problem, RotationContrast))
+    return descend(problem, start)

@@ -1,0 +1,102 @@
+"""scikit-learn's FastICA interface, on the engine of `bss.ICA`."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.estimators.base import Unmixer, seed_of
+from bss.separation.densities import CONTRASTS, from_derivatives
+from bss.separation.ica import ica
+from bss.separation.settings import Settings
+
+METHODS = {"parallel": "anica", "deflation": "fastica"}
+CHOICES = {
+    "algorithm": tuple(METHODS),
+    "whiten": ("unit-variance", "arbitrary-variance", False),
+    "whiten_solver": ("svd", "eigh"),
+}
+
+
+class FastICA(Unmixer):
+    """A replacement for `sklearn.decomposition.FastICA`, with its arguments and their meanings.
+
+    docs/scikit-learn.md lists every difference in behaviour. For accuracy, prefer `bss.ICA`.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        algorithm: str = "parallel",
+        whiten: str | bool = "unit-variance",
+        fun: str | Callable[..., tuple[Array, Array]] = "logcosh",
+        fun_args: dict[str, Any] | None = None,
+        max_iter: int = 200,
+        tol: float = 1e-4,
+        w_init: ArrayLike | None = None,
+        whiten_solver: str = "svd",
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.algorithm = algorithm
+        self.whiten = whiten
+        self.fun = fun
+        self.fun_args = fun_args
+        self.max_iter = max_iter
+        self.tol = tol
+        self.w_init = w_init
+        self.whiten_solver = whiten_solver
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Find the sources in X, an array of samples x channels, which is left unchanged."""
+        recording = self._validate_for_fit(X)
+        settings = self._settings()
+        result = ica(recording, settings)
+        if self.whiten == "arbitrary-variance":  # sources of unit norm, as scikit-learn's are
+            norm = np.sqrt(len(recording))
+            result = replace(result, unmixing=result.unmixing / norm, mixing=result.mixing * norm)
+        if self.whiten:
+            result = replace(result, whitening=result.whitening / np.sqrt(len(recording)))
+        self._store(result, recording, settings.tol)
+        return self
+
+    def transform(self, X: ArrayLike, copy: bool = True) -> Array:
+        """Return the sources in X. `copy` has no effect: X is never changed."""
+        return super().transform(X)
+
+    def inverse_transform(self, X: ArrayLike, copy: bool = True) -> Array:
+        """Mix sources back into channels. `copy` has no effect: X is never changed."""
+        return super().inverse_transform(X)
+
+    def _settings(self, progress: None = None) -> Settings:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                raise InputError(f"{name} must be one of {choices}, not {value!r}.")
+        if not (callable(self.fun) or self.fun in CONTRASTS):
+            raise InputError(f"fun must be a function or one of {tuple(CONTRASTS)}: {self.fun!r}.")
+        if not (isinstance(self.tol, Real) and self.tol >= 0):
+            raise InputError(f"tol must be a number, 0 or more, not {self.tol!r}.")
+        fun_args = self.fun_args or {}
+        return Settings(
+            n_components=self.n_components if self.whiten else None,
+            method=METHODS[self.algorithm],
+            density=from_derivatives(self.fun, fun_args) if callable(self.fun) else self.fun,
+            a=1.0 if callable(self.fun) else fun_args.get("alpha", 1.0),
+            solver="plain" if callable(self.fun) else "lbfgs",
+            # scikit-learn bounds 1 - cos of a step's angle. A step is the gradient divided by the
+            # curvature, which is above 0.01 for any source that can be identified.
+            tol=max(0.01 * np.sqrt(2 * self.tol), 1e-12),
+            max_iter=self.max_iter,
+            reject_outliers=bool(self.whiten),
+            seed=seed_of(self.random_state),
+            start=None if self.w_init is None else np.asarray(self.w_init, dtype=np.float64),
+            reduce_first=True,
+            already_white=not self.whiten,
+        )
