@@ -46,7 +46,7 @@ class Samples(ABC):
 
 def outer_sum(left: Array, right: Array) -> Array:
     """Sum the outer products of two blocks' samples."""
-    return (left @ right.mT).sum(axis=0, dtype=np.float64)
+    return (left @ right.mT).sum(axis=0)
 
 
 def block_count(n_values: int) -> int:

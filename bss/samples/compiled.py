@@ -1,4 +1,4 @@
-"""The passes of `statistics.py`, fused by Numba. Only large jobs import this module."""
+"""The loops over single values in `statistics.py`, fused by Numba. Only large jobs import this module."""
 
 import hashlib
 import inspect
@@ -13,7 +13,6 @@ from numba.extending import overload, register_jitable
 
 from bss.arrays import Array
 from bss.samples import elementary
-from bss.samples.base import Kernel
 
 if TYPE_CHECKING:
     from bss.samples.statistics import Nonlinearity
@@ -77,39 +76,31 @@ def _whole_part(t: Any) -> Function:
     return lambda t: np.int32(t)
 
 
-def moment_kernel(W: Array, nonlinearity: "Nonlinearity", with_hyy: bool) -> Kernel:
-    """Return the kernel of `statistics.moments`."""
+def scorer(nonlinearity: "Nonlinearity", n_outputs: int) -> Function:
+    """Return a compiled `statistics._score`."""
     table = nonlinearity.coefficients
-    table = np.array(np.broadcast_to(table, (len(W), *table.shape[1:])), dtype=f32, order="C")
-    kernel = _moment_sums(nonlinearity.terms, nonlinearity.piece)
-    return partial(kernel, W=W, table=table, with_hyy=with_hyy)
+    table = np.array(np.broadcast_to(table, (n_outputs, *table.shape[1:])), dtype=f32, order="C")
+    return partial(_scorer(nonlinearity.terms, nonlinearity.piece), table=table)
 
 
 @cache
-def _moment_sums(terms: Function, piece: Function | None) -> Function:
+def _scorer(terms: Function, piece: Function | None) -> Function:
     in_pieces = piece is not None
     formulas = [terms, piece] if piece else [terms]
     piece = piece or elementary.whole_part
 
-    def moment_sums(block: Array, W: Array, table: Array, with_hyy: bool) -> tuple[Array, ...]:
-        n_outputs, n_channels, length = W.shape[0], block.shape[1], block.shape[2]
-        n_hyy = n_outputs if with_hyy else 0
-        G_sum, h_sum = np.zeros(n_outputs), np.zeros(n_outputs)
-        gz_sum, hyy_sum = np.zeros((n_outputs, n_channels)), np.zeros((n_hyy, n_hyy))
-        gz, hyy = np.empty((n_outputs, n_channels), f32), np.empty((n_hyy, n_hyy), f32)
-        Y = np.empty((n_outputs, length), f32)
-        H, squares = np.empty((n_hyy, length), f32), np.empty((n_hyy, length), f32)
+    def score(Y: Array, H: Array, table: Array) -> tuple[Array, Array]:
+        n_tiles, n_outputs, length = Y.shape
+        G_sum, h_sum, keep_h = np.zeros(n_outputs), np.zeros(n_outputs), H.size > 0
         # Fetching a piece's four coefficients as one 128-bit value, in a loop of its own, leaves
         # the arithmetic free to vectorise. That is three times faster than a single loop.
         pieces, fetched = np.empty(length, np.uint32), np.empty(length, np.complex128)
         packed, flat = table.reshape(n_outputs, -1).view(np.complex128), fetched.view(f32)
-        for tile in range(block.shape[0]):
-            Z = block[tile]
-            _product(W, Z, Y)
+        for t in range(n_tiles):
             for i in range(n_outputs):
                 if in_pieces:
                     for n in range(length):
-                        pieces[n] = piece(Y[i, n])
+                        pieces[n] = piece(Y[t, i, n])
                     for n in range(length):
                         fetched[n] = packed[i, pieces[n]]
                 p = table[i, 0, 0], table[i, 0, 1], table[i, 0, 2], table[i, 0, 3]
@@ -117,60 +108,34 @@ def _moment_sums(terms: Function, piece: Function | None) -> Function:
                 for n in range(length):
                     if in_pieces:
                         p = flat[4 * n], flat[4 * n + 1], flat[4 * n + 2], flat[4 * n + 3]
-                    y = Y[i, n]
-                    G, Y[i, n], h = terms(y, p)
+                    G, Y[t, i, n], h = terms(Y[t, i, n], p)
                     G_row += G
                     h_row += h
-                    if with_hyy:
-                        H[i, n], squares[i, n] = h, y * y
+                    if keep_h:
+                        H[t, i, n] = h
                 G_sum[i] += G_row
                 h_sum[i] += h_row
-            _add_outer_sum(Y, Z, gz, gz_sum)
-            if with_hyy:
-                _add_outer_sum(H, squares, hyy, hyy_sum)
-        return G_sum, h_sum, gz_sum, hyy_sum
+        return G_sum, h_sum
 
-    return _compile(moment_sums, *formulas)
+    return _compile(score, *formulas)
 
 
 @cache
 def counter(piece: Function) -> Function:
-    """Return the kernel of `statistics.histograms`."""
+    """Return a compiled `statistics._count`."""
 
-    def counts(block: Array, W: Array, n_pieces: int) -> tuple[Array, ...]:
-        n_outputs, length = W.shape[0], block.shape[2]
-        count = np.zeros((n_outputs, n_pieces), np.uint32)
-        Y, pieces = np.empty((n_outputs, length), f32), np.empty(length, np.uint32)
-        for tile in range(block.shape[0]):
-            _product(W, block[tile], Y)
+    def count(Y: Array, n_pieces: int) -> Array:
+        n_tiles, n_outputs, length = Y.shape
+        counts, pieces = np.zeros((n_outputs, n_pieces), np.uint32), np.empty(length, np.uint32)
+        for t in range(n_tiles):
             for i in range(n_outputs):
                 for n in range(length):
-                    pieces[n] = piece(Y[i, n])
+                    pieces[n] = piece(Y[t, i, n])
                 for n in range(length):
-                    count[i, pieces[n]] += 1
-        return (count,)
+                    counts[i, pieces[n]] += 1
+        return counts
 
-    return _compile(counts, piece)
-
-
-# For a single output, BLAS's matrix-vector routine is the faster one.
-@register_jitable(**OPTIONS)
-def _product(W: Array, Z: Array, out: Array) -> None:
-    if len(W) == 1:
-        np.dot(W[0], Z, out[0])
-    else:
-        np.dot(W, Z, out)
-
-
-@register_jitable(**OPTIONS)
-def _add_outer_sum(left: Array, right: Array, scratch: Array, total: Array) -> None:
-    if len(left) == 1:
-        np.dot(right, left[0], scratch[0])
-    else:
-        np.dot(left, right.T, scratch)
-    for i in range(total.shape[0]):
-        for j in range(total.shape[1]):
-            total[i, j] += scratch[i, j]
+    return _compile(count, piece)
 
 
 _inline = cache(register_jitable(**INLINED))

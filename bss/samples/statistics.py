@@ -53,31 +53,43 @@ def moments(
     The pass is two matrix products; `with_hyy` adds a third.
     """
     W = np.ascontiguousarray(W, dtype=samples.dtype)
+    score: Callable[[Array, Array], tuple[Array, Array]] = partial(_score, nonlinearity)
     if nonlinearity.compilable and _worth_compiling(samples):
         from bss.samples import compiled
 
-        return Moments(*samples.average(compiled.moment_kernel(W, nonlinearity, with_hyy)))
+        score = compiled.scorer(nonlinearity, len(W))
 
     def kernel(Z: Array) -> tuple[Array, ...]:
-        G, g, h = nonlinearity(Y := W @ Z)
-        return _sum(G), _sum(h), outer_sum(g, Z), outer_sum(h, Y * Y) if with_hyy else np.empty(0)
+        Y = W @ Z
+        squares = np.square(Y if with_hyy else Y[:, :0])
+        G, h = score(Y, H := np.empty_like(squares))
+        return G, h, outer_sum(Y, Z), outer_sum(H, squares)
 
     return Moments(*samples.average(kernel))
+
+
+def _score(nonlinearity: Nonlinearity, Y: Array, H: Array) -> tuple[Array, Array]:
+    """Overwrite Y with g(Y), and H, unless it is empty, with h(Y). Return the sums of G and h."""
+    G, Y[:], h = nonlinearity(Y)
+    if H.size:
+        H[:] = h
+    return _sum(G), _sum(h)
 
 
 def histograms(samples: Samples, W: Array, piece: Callable[[Any], Any], n_pieces: int) -> Array:
     """Return the share of each output's samples that falls in each piece."""
     W = np.ascontiguousarray(W, dtype=samples.dtype)
+    count: Callable[[Array, int], Array] = partial(_count, piece)
     if _worth_compiling(samples):
         from bss.samples import compiled
 
-        return samples.average(partial(compiled.counter(piece), W=W, n_pieces=n_pieces))[0]
+        count = compiled.counter(piece)
+    return samples.average(lambda Z: (count(W @ Z, n_pieces),))[0]
 
-    def kernel(Z: Array) -> tuple[Array, ...]:
-        bins = piece(W @ Z) + n_pieces * np.arange(len(W))[:, None]
-        return (np.bincount(bins.ravel(), minlength=len(W) * n_pieces).reshape(-1, n_pieces),)
 
-    return samples.average(kernel)[0]
+def _count(piece: Callable[[Any], Any], Y: Array, n_pieces: int) -> Array:
+    bins = piece(Y) + n_pieces * np.arange(Y.shape[1])[:, None]
+    return np.bincount(bins.ravel(), minlength=Y.shape[1] * n_pieces).reshape(-1, n_pieces)
 
 
 def mean_and_covariance(samples: Samples) -> tuple[Array, Array]:

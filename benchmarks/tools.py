@@ -1,0 +1,33 @@
+"""Timing and tables."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+DATA = Path(os.environ["BSS_DATA"]) if os.environ.get("BSS_DATA") else None
+
+
+def timed(function, *args, **kwargs):
+    """Return the seconds that a call takes, and its result."""
+    start = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - start, result
+
+
+def fastest(function, repeats=7):
+    """Return the least time of several calls, which is the one least touched by noise."""
+    return min(timed(function)[0] for _ in range(repeats))
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def table(title, header, rows):
+    """Print a Markdown table, with numbers to three figures, each row as soon as it is ready."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
+    for row in rows:
+        cells = (f"{cell:.3g}" if isinstance(cell, float | np.floating) else cell for cell in row)
+        print(f"| {' | '.join(map(str, cells))} |", flush=True)
