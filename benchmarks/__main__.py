@@ -5,7 +5,17 @@ import importlib
 import platform
 import warnings
 
-SUITES = ["speed", "passes", "resources", "accuracy", "amica"]
+SUITES = [
+    "speed",
+    "passes",
+    "resources",
+    "accuracy",
+    "amica",
+    "audio",
+    "intelligibility",
+    "eeg",
+    "geometry",
+]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")

@@ -47,7 +47,9 @@ def compare_on_known_mixtures(estimators, trials_factor):
 
     rows = []
     for name, make in estimators.items():
-        errors, times = zip(*(summarise(measure(make, *size)) for size in bach_jordan.SIZES), strict=True)
+        errors, times = zip(
+            *(summarise(measure(make, *size)) for size in bach_jordan.SIZES), strict=True
+        )
         rows.append([name, *errors, geometric_mean(errors), 1e3 * geometric_mean(times)])
     sizes = [f"{d} x {n}" for d, n, _ in bach_jordan.SIZES]
     header = ["estimator", *sizes, "geometric mean", "ms a fit"]
@@ -74,7 +76,9 @@ def _against_log_cosh(name):
         auto, log_cosh = (bss.ICA(density=density).fit(X) for density in ("auto", "logcosh"))
         errors.append([100 * bach_jordan.error(m.components_, A) for m in (auto, log_cosh)])
         power = (auto.components_ @ A) ** 2
-        misses.append([10 ** (-auto.sir_ / 10), np.sort(power)[:, :-1].sum(axis=1) / power.max(axis=1)])
+        misses.append(
+            [10 ** (-auto.sir_ / 10), np.sort(power)[:, :-1].sum(axis=1) / power.max(axis=1)]
+        )
     predicted, true = -10 * np.log10(np.mean(misses, axis=(0, 2)))
     return name, *np.mean(errors, axis=0), predicted, true
 

@@ -41,7 +41,9 @@ def likelihood(Y):
             y = Y * scale
             g = np.tanh(y)
             slope = scale**2 + k * (g * y).mean(axis=0)
-            scale *= np.exp((1 - slope) / (slope + scale**2 + k * ((1 - g * g) * y * y).mean(axis=0)))
+            scale *= np.exp(
+                (1 - slope) / (slope + scale**2 + k * ((1 - g * g) * y * y).mean(axis=0))
+            )
         G = (np.logaddexp(Y * scale, -Y * scale) - np.log(2)).mean(axis=0)
         normaliser = np.trapezoid(np.exp(-(grid**2) / 2) / np.cosh(grid) ** k, grid)
         costs.append(scale**2 / 2 + k * G - np.log(scale / normaliser))
@@ -77,8 +79,18 @@ def _contests(X, seed):
     # A unit that FastICA left unconverged must not excuse all of ours.
     tol = min(rotation_gradient(peer[1], one_by_one=True), 1e-3)
     yield '"fastica" against deflation, to its gradient', ours("fastica", tol), peer, contrast
-    yield '"fastica" against deflation, at default tol', ours("fastica", bss.ICA().tol), peer, contrast
-    yield "bss.FastICA() against FastICA()", _fit(bss.FastICA(random_state=seed), X), usual, contrast
+    yield (
+        '"fastica" against deflation, at default tol',
+        ours("fastica", bss.ICA().tol),
+        peer,
+        contrast,
+    )
+    yield (
+        "bss.FastICA() against FastICA()",
+        _fit(bss.FastICA(random_state=seed), X),
+        usual,
+        contrast,
+    )
     default = _fit(bss.ICA(random_state=seed), X)
     yield "bss.ICA() against FastICA()", default, usual, None
     yield "bss.ICA() against Picard()", default, _fit(Picard(random_state=seed), X), None

@@ -86,7 +86,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 def seed_of(random_state: Any) -> int:
-    """Turn scikit-learn's `random_state` into a seed. None is a fixed one: fits repeat by default."""
+    """Turn `random_state` into a seed. None is a fixed one, so that fits repeat by default."""
     if random_state is None:
         return 0
     if isinstance(random_state, Integral) and int(random_state) >= 0:

@@ -69,7 +69,9 @@ def stability(
     covariance = (W @ axes) @ covariance @ (W @ axes).T
     deviations = np.sqrt(covariance.diagonal())
     similar = np.abs(covariance / np.outer(deviations, deviations))
-    return Stability(reference, *_recurrence(similar, [len(reference.components_), *map(len, refits)]))
+    return Stability(
+        reference, *_recurrence(similar, [len(reference.components_), *map(len, refits)])
+    )
 
 
 def _refit(reference: Any, X: Array, rng: np.random.Generator) -> Array:
@@ -93,5 +95,7 @@ def _recurrence(similar: Array, counts: list[int]) -> tuple[Array, Array]:
     for k, cluster in enumerate(members.T):
         inside = similar[np.ix_(cluster, cluster)] * np.outer(found[:, k], found[:, k])
         outside = np.delete(similar[cluster], cluster, axis=1)
-        index[k] = inside[np.triu_indices(len(runs), 1)].mean() - outside.sum() / max(outside.size, 1)
+        index[k] = inside[np.triu_indices(len(runs), 1)].mean() - outside.sum() / max(
+            outside.size, 1
+        )
     return (similar[members, first] * found)[1:], index

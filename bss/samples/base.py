@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from bss.arrays import Array
+from bss.samples.threads import Mapper
 
 T = TypeVar("T")
 Kernel = Callable[[Array], tuple[Array, ...]]
@@ -25,6 +26,7 @@ class Samples(ABC):
     n_samples: int
     n_channels: int
     dtype: np.dtype[Any]
+    mapper: Mapper  # runs independent pieces of work on the threads of this fit
 
     @abstractmethod
     def map(self, function: Callable[[Array], T]) -> Iterator[T]:
@@ -46,6 +48,8 @@ class Samples(ABC):
 
 def outer_sum(left: Array, right: Array) -> Array:
     """Sum the outer products of two blocks' samples."""
+    if len(left) == 1:  # unlike matmul, dot lets other threads run however small its result
+        return np.dot(left[0], right[0].T)
     return (left @ right.mT).sum(axis=0)
 
 

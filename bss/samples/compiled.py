@@ -1,4 +1,4 @@
-"""The loops over single values in `statistics.py`, fused by Numba. Only large jobs import this module."""
+"""The loops over single values in `statistics.py`, fused by Numba for large jobs."""
 
 import hashlib
 import inspect
@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from bss.samples.statistics import Nonlinearity
 
 Function = Callable[..., Any]
-f32 = np.float32
+f32: Any = np.float32
 
-OPTIONS = {"fastmath": True, "error_model": "numpy"}
-INLINED = {**OPTIONS, "forceinline": True}
+OPTIONS: Any = {"fastmath": True, "error_model": "numpy"}
+INLINED: Any = {**OPTIONS, "forceinline": True}
 
 # Near-minimax fits, highest power first. Each is good to about 2e-7 on its range.
 TANH_ABOVE = tuple(f32([1.142053251817585e-5, 2.950262058180521e-3, 0.12924958010598295, 1]))
@@ -91,7 +91,7 @@ def _scorer(terms: Function, piece: Function | None) -> Function:
 
     def score(Y: Array, H: Array, table: Array) -> tuple[Array, Array]:
         n_tiles, n_outputs, length = Y.shape
-        G_sum, h_sum, keep_h = np.zeros(n_outputs), np.zeros(n_outputs), H.size > 0
+        G_sum, h_sum, h = np.zeros(n_outputs), np.zeros(n_outputs), np.empty(length, f32)
         # Fetching a piece's four coefficients as one 128-bit value, in a loop of its own, leaves
         # the arithmetic free to vectorise. That is three times faster than a single loop.
         pieces, fetched = np.empty(length, np.uint32), np.empty(length, np.complex128)
@@ -108,11 +108,13 @@ def _scorer(terms: Function, piece: Function | None) -> Function:
                 for n in range(length):
                     if in_pieces:
                         p = flat[4 * n], flat[4 * n + 1], flat[4 * n + 2], flat[4 * n + 3]
-                    G, Y[t, i, n], h = terms(Y[t, i, n], p)
+                    G, Y[t, i, n], slope = terms(Y[t, i, n], p)
                     G_row += G
-                    h_row += h
-                    if keep_h:
-                        H[t, i, n] = h
+                    h_row += slope
+                    h[n] = slope
+                if H.size:
+                    for n in range(length):
+                        H[t, i, n] = h[n]
                 G_sum[i] += G_row
                 h_sum[i] += h_row
         return G_sum, h_sum

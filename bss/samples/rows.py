@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -55,7 +55,7 @@ class Rows(Samples):
         """Return up to `count` samples from all over the recording, channels first."""
         return self.take(self._rows_at(spread(count, self.n_samples)))
 
-    def rows_where(self, test: Callable[[Array], Array]) -> Array:
+    def rows_where(self, test: Callable[[Array], Any]) -> Array:
         """Return the rows of X whose samples pass a test, which flags the samples of a block."""
 
         def flagged(block: Array) -> tuple[Array, int]:

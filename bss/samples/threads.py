@@ -5,9 +5,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from contextvars import copy_context
+from functools import cache, partial
+from itertools import islice
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -18,7 +21,7 @@ SMALL_JOB = 100_000
 
 @cache
 def _blas() -> ThreadpoolController:
-    import scipy.linalg  # noqa: F401  SciPy brings its own BLAS, which compiled kernels call
+    import scipy.linalg  # noqa: F401  SciPy brings a second BLAS, which must be found too
 
     return ThreadpoolController().select(user_api="blas")
 
@@ -62,6 +65,9 @@ def threads(n_jobs: int | None, n_values: int) -> Iterator[Mapper]:
     if n_values < SMALL_JOB:
         yield map
         return
+    # Once glibc has freed a large array it keeps smaller ones for reuse. Until then it returns
+    # each block's temporaries to the system, and the page faults double the time of a pass.
+    np.empty(1 << 21)
     with _serial_blas as usual:
         if n_jobs is not None and n_jobs < 0:
             from joblib import cpu_count
@@ -70,5 +76,29 @@ def threads(n_jobs: int | None, n_values: int) -> Iterator[Mapper]:
         if (count := n_jobs or usual) == 1:
             yield map
             return
-        with ThreadPoolExecutor(count, thread_name_prefix="bss") as pool:
-            yield pool.map
+        with ThreadPoolExecutor(count - 1, thread_name_prefix="bss") as pool:
+            yield partial(_map_together, pool, count)
+
+
+def _map_together(
+    pool: ThreadPoolExecutor, count: int, function: Callable[[Any], Any], items: Iterable[Any]
+) -> Iterator[Any]:
+    """Map in batches, which the calling thread and `count - 1` others work through together.
+
+    A future for each item would cost more, in waking threads, than a small block's work.
+    """
+
+    def work(todo: Iterator[int], batch: list[Any]) -> None:
+        for index in todo:
+            batch[index] = function(batch[index])
+
+    items = iter(items)
+    while batch := list(islice(items, 16 * count)):
+        todo = iter(range(len(batch)))
+        n_helpers = min(count, len(batch)) - 1
+        # The context carries NumPy's error state.
+        helpers = [pool.submit(copy_context().run, work, todo, batch) for _ in range(n_helpers)]
+        work(todo, batch)
+        for helper in helpers:
+            helper.result()
+        yield from batch

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 
 import numpy as np
 
@@ -34,22 +35,28 @@ class Tiles(Samples):
         def thin(block: Array) -> Array:
             return np.concatenate(block.take(positions(block.shape[2]), axis=2), axis=1)
 
-        parts = list(self.map(thin))
-        groups = np.array_split(np.arange(len(parts)), block_count(sum(part.size for part in parts)))
-        joined = [np.hstack([parts[i] for i in group])[None] for group in groups if len(group)]
-        del parts
-        mean, covariance = mean_and_covariance(Tiles(joined, self.mapper))
+        def gather(blocks: list[Array]) -> Array:
+            return np.hstack([thin(block) for block in blocks])[None]
+
+        size = -(-len(self.blocks) // block_count(self.n_values // factor))
+        groups = [self.blocks[i : i + size] for i in range(0, len(self.blocks), size)]
+        gathered = list(self.mapper(gather, groups))
+        mean, covariance = mean_and_covariance(Tiles(gathered, self.mapper))
         variances, axes = np.linalg.eigh(covariance)
         # The floor is for a source so sparse that none of its events was drawn.
-        whitener = np.float32((axes / np.sqrt(np.maximum(variances, 0.01))) @ axes.T)
-        white = self.mapper(lambda block: cut(whitener @ (block - np.float32(mean[:, None]))), joined)
-        return Tiles([block for blocks in white for block in blocks], self.mapper)
+        whitener = ((axes / np.sqrt(np.maximum(variances, 0.01))) @ axes.T).astype(np.float32)
+
+        def whiten(block: Array) -> list[Array]:
+            block -= mean[:, None].astype(np.float32)
+            return cut(whitener @ block)
+
+        return Tiles(list(chain.from_iterable(self.mapper(whiten, gathered))), self.mapper)
 
 
 def tile_length(n_channels: int) -> int:
     """Return how many samples make a tile."""
     # Products of up to a million multiplications take OpenBLAS's faster small-matrix path.
-    length = min(4096, 24576 // n_channels, 10**6 // n_channels**2) // 32 * 32
+    length = min(1024, 24576 // n_channels, 10**6 // n_channels**2) // 32 * 32
     return length if length >= 128 else 512
 
 

@@ -23,7 +23,7 @@ class RotationContrast(ParallelObjective):
 
     def assemble(self, point: Array, means: Moments) -> Measured:
         gradient = self.manifold.project(point, self.signs[:, None] * means.gz @ point.T)
-        return Measured(point, self.signs @ means.G, gradient, np.abs(gradient).max(), means)
+        return Measured(point, float(self.signs @ means.G), gradient, np.abs(gradient).max(), means)
 
     def precondition(self, here: Measured, step: Array) -> Array:
         # For independent outputs, entry (i, j) is |tau_i|.

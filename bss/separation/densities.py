@@ -59,7 +59,9 @@ def contrast(name: str, a: float = 1.0) -> Density:
     return Density(G, signed=True, outgrows_square=name == "cube")
 
 
-def from_derivatives(fun: Callable[..., tuple[Array, Array]], options: Mapping[str, Any]) -> Density:
+def from_derivatives(
+    fun: Callable[..., tuple[Array, Array]], options: Mapping[str, Any]
+) -> Density:
     """Wrap a user's `fun(y) -> (g(y), mean of h(y) along the last axis)`, which does not give G."""
 
     def terms(Y: Array, p: Any) -> tuple[Array, Array, Array]:

@@ -28,8 +28,10 @@ def assess(
     return -10 * np.log10(np.maximum(power.sum(axis=1), 1e-30)), gaussian
 
 
-def crosstalk(shares: Array, n_samples: int, scores: tuple[Array, Array], method: str, n_sources: int) -> Array:
-    """Return the expected power of source j in output i, from histograms and g and h on the grid."""
+def crosstalk(
+    shares: Array, n_samples: int, scores: tuple[Array, Array], method: str, n_sources: int
+) -> Array:
+    """Return the expected power of source j in output i, given g and h on the grid."""
     g, h = scores
     y = grid.CENTRES - shares @ grid.CENTRES[:, None]
     variance = (shares * y * y).sum(axis=1)
@@ -46,7 +48,9 @@ def crosstalk(shares: Array, n_samples: int, scores: tuple[Array, Array], method
         power = (noise + noise[:, None] + tau**2) / np.maximum(tau + tau[:, None], 1e-9) ** 2
     else:  # a unit found earlier passes its own error on to the later ones
         own = noise / np.maximum(tau**2, 1e-18)
-        power = np.where(np.tri(len(own), n_sources, dtype=bool), np.resize(own, n_sources) + 1, own[:, None])
+        power = np.where(
+            np.tri(len(own), n_sources, dtype=bool), np.resize(own, n_sources) + 1, own[:, None]
+        )
     return np.clip(power / n_samples, 0, 1)
 
 

@@ -30,13 +30,13 @@ class UnitContrast(Objective):
     def assemble(self, point: Array, means: Moments) -> Measured:
         gradient = self.deflate(self.manifold.project(point, self.signs @ means.gz))
         residual = float(np.linalg.norm(gradient))  # bounds its entry along any other source
-        return Measured(point, self.signs @ means.G, gradient, residual, means)
+        return Measured(point, float(self.signs @ means.G), gradient, residual, means)
 
     def precondition(self, here: Measured, step: Array) -> Array:
         return self.deflate(step) / max(abs(here.tau[0]), MIN_CURVATURE)
 
     def fastica_update(self, here: Measured) -> Array:
-        """Return FastICA's next point, times the sign of tau so that it does not flip at a source."""
+        """Return FastICA's next point times the sign of tau, which keeps it from flipping."""
         sign = 1 if here.tau[0] >= 0 else -1
         return self.nearest_point(sign * (here.moments.gz[0] - here.moments.h * here.point))
 

@@ -58,7 +58,10 @@ def unfitted(Y: Array | None = None) -> Density:
 
 def fit_density(samples: Samples, W: Array, blur: float) -> Density:
     """Fit a score to each output of W, whose rows have unit length."""
-    return _tabulate(fit_scores(grid.shares(samples, W), samples.n_samples, blur), blur)
+    shares = grid.shares(samples, W)
+    groups = np.array_split(shares, -(-len(shares) // 8))  # whose bases stay in cache
+    scores = samples.mapper(lambda group: fit_scores(group, samples.n_samples, blur), groups)
+    return _tabulate(np.concatenate(list(scores)), blur)
 
 
 def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array:

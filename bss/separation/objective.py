@@ -81,7 +81,7 @@ class Objective(Problem):
         self.density = fit_density(self.samples, np.atleast_2d(point), self.density.blur)
 
     def scores(self, here: Any) -> tuple[Array, Array]:
-        """Return the score in use and its slope on the grid, for outputs scaled to unit variance."""
+        """Return the score and its slope on the grid, for outputs scaled to unit variance."""
         scales = np.sqrt(here.variances)[:, None]
         _, g, h = self.density.G(scales * grid.CENTRES)
         return g, scales * h

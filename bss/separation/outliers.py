@@ -77,7 +77,9 @@ def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Arra
     # A peak has company of comparable size, be it only the ordinary samples.
     peaks = np.sort(np.hstack([np.ones((len(Y), 3)), np.abs(Y) * alone]), axis=1)
     sound = alone & (size < 30 * peaks[np.abs(Y).argmax(axis=0), -3])
-    unseen = loud[: len(trial.sir)][~trial.gaussian].any(axis=0) <= loud[len(trial.sir) :].any(axis=0)
+    unseen = loud[: len(trial.sir)][~trial.gaussian].any(axis=0) <= loud[len(trial.sir) :].any(
+        axis=0
+    )
     sound |= _recurring(Y, ~resolved, unseen & loud[~resolved].any(axis=0))
     # Independent sources sometimes peak together.
     reach = np.abs(Y[:, sound]).max(axis=1, initial=1, keepdims=True)

@@ -10,6 +10,7 @@ from bss.arrays import Array
 
 N_SAMPLES = 3000
 MAX_SWEEPS = 6
+DOUBT = 5.0
 DITHER = 0.12
 CLEAR = 0.5  # times 1 / sqrt(N): a gain in entropy beyond the sampling error
 ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
@@ -20,7 +21,7 @@ def untangle(W: Array, Z: Array) -> Array:
     """Return the rotation W improved on the white samples Z (channels first)."""
     W = W.copy()
     # Without dither, a blend of discrete sources has fewer values, so less entropy, than they have.
-    Y = (W @ Z + DITHER * np.random.default_rng(0).standard_normal(Z.shape)).astype(np.float32)
+    Y = np.float32(W @ Z) + DITHER * np.random.default_rng(0).standard_normal(Z.shape, np.float32)
     changed = np.ones(len(W), dtype=bool)
     for _ in range(MAX_SWEEPS):
         pairs = _doubtful_pairs(Y, changed)
@@ -34,9 +35,12 @@ def untangle(W: Array, Z: Array) -> Array:
 
 
 def _doubtful_pairs(Y: Array, changed: Array) -> Array:
-    """Return the most dependent pairs that hold a changed output, as many as there are outputs."""
-    pairs = np.argwhere(np.triu(changed | changed[:, None], 1))
-    return pairs[np.argsort(-_dependence(Y)[*pairs.T])[: len(Y)]]
+    """Return the most dependent pairs that hold a changed output, at most one for each output."""
+    dependence = _dependence(Y)
+    # For independent outputs, N times this is chi-squared on about 4 degrees of freedom.
+    doubtful = (dependence * Y.shape[1] > DOUBT * np.log(len(Y))) & (changed | changed[:, None])
+    pairs = np.argwhere(np.triu(doubtful, 1))
+    return pairs[np.argsort(-dependence[*pairs.T])[: len(Y)]]
 
 
 def _dependence(Y: Array) -> Array:
@@ -54,9 +58,10 @@ def _best_turn(pair: Array) -> Array | None:
     """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain."""
     n = pair.shape[1]
     gap = max(1, round(n**0.5))
-    ordered = np.sort(DIRECTIONS @ pair, axis=1)
+    ordered = DIRECTIONS @ pair
+    ordered.sort(axis=1)
     # Vasicek's estimate from spacings.
-    entropy = np.log(ordered[:, gap:] - ordered[:, :-gap]).mean(axis=1)
+    entropy = np.log(ordered[:, gap::4] - ordered[:, :-gap:4]).mean(axis=1)
     summed = entropy.reshape(2, -1).sum(axis=0)
     best = int(np.argmin(summed))
     if summed[0] - summed[best] < CLEAR / n**0.5:

@@ -3,6 +3,8 @@
 Whatever is fainter than that is rounding, and no source.
 """
 
+from typing import Any
+
 import numpy as np
 
 from bss.arrays import Array
@@ -22,7 +24,7 @@ def _relative_errors(values: Array) -> Array:
     values = values[:, :: max(1, values.shape[1] // 256)]
     errors = np.full(len(values), FLOAT64_ERROR)
 
-    def fits(scaled: Array, dtype: type) -> Array:
+    def fits(scaled: Array, dtype: type) -> Any:
         with np.errstate(over="ignore", under="ignore"):
             return (np.abs(scaled.astype(dtype) - scaled) <= 1e-15 * np.abs(scaled)).all(axis=1)
 

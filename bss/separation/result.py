@@ -32,7 +32,7 @@ class Unmixing:
         return self.outcome is Outcome.CONVERGED
 
     def in_standard_form(self) -> Self:
-        """Order the components by explained variance, and make each one's largest weight positive."""
+        """Order components by explained variance, with each one's largest weight positive."""
         order = np.argsort(-np.linalg.norm(self.mixing, axis=0), kind="stable")
         mixing = self.mixing[:, order]
         # The margin keeps rounding from choosing between equal weights of opposite sign.

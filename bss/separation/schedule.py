@@ -67,7 +67,9 @@ class Route:
         textbook = settings.solver == "plain"
         W = Orthogonal(len(start)).nearest_point(start)
         if settings.fits_density or not textbook:
-            W = self._open(driver, RotationContrast(rough, settings.contrast, measure_excess=False), W)
+            W = self._open(
+                driver, RotationContrast(rough, settings.contrast, measure_excess=False), W
+            )
         density = settings.contrast
         method: type[ParallelObjective] = Likelihood
         if settings.fits_density:
@@ -103,7 +105,9 @@ class Route:
         g, h = np.concatenate(scores, axis=1)
         return Found(found, (g, h), np.max(histories, axis=0), worst.outcome)
 
-    def _open(self, driver: Driver, problem: RotationContrast | UnitContrast, start: Array) -> Array:
+    def _open(
+        self, driver: Driver, problem: RotationContrast | UnitContrast, start: Array
+    ) -> Array:
         jumps = fixed_point(problem, start, problem.fastica_update)
         return driver.run(jumps, ROUGH * problem.samples.n_samples**-0.5, OPENING_STEPS).point
 

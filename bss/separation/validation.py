@@ -16,7 +16,9 @@ def as_recording(X: ArrayLike) -> Array:
     if X.dtype.kind not in "biuf":
         raise InputError(f"X must hold real numbers, not {X.dtype}. Convert it first.")
     if X.ndim != 2 or not X.shape[1]:
-        raise InputError(f"X must be a 2-D array of samples x channels, but its shape is {X.shape}.")
+        raise InputError(
+            f"X must be a 2-D array of samples x channels, but its shape is {X.shape}."
+        )
     if len(X) < 2:
         raise InputError(
             f"X has {len(X)} sample(s) of {X.shape[1]} channel(s), and a fit needs many. "

@@ -134,7 +134,9 @@ def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
     centred = rows.draw(rows.n_samples)
     if not np.isfinite(centred).all():
         refuse_non_finite(rows.X)
-    errors = rounding_errors(centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / len(rows.X)))
+    errors = rounding_errors(
+        centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / len(rows.X))
+    )
     mean = centred.mean(axis=1)
     centred -= mean[:, None]
     variances, scores = np.linalg.eigh(centred.T @ centred / rows.n_samples)

@@ -1,0 +1,50 @@
+"""The `bss` command. Commands import the library when they run, so that `--help` is instant."""
+
+import pkgutil
+import sys
+import warnings
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+import bss
+from bss.cli import commands
+from bss.errors import InputError
+
+BAD_INPUT, BAD_USAGE, INTERRUPTED = 1, 2, 130
+
+app = App(
+    name="bss",
+    help="Blind source separation.\n\nExample: `bss separate party.wav -o talkers`",
+    version=bss.__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command(pkgutil.resolve_name(f"{commands.__name__}.{module.name}:{module.name}"))
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"Warning: {message}", file=sys.stderr
+        )
+        try:
+            return app(arguments, exit_on_error=False) or 0
+        except CycloptsError:  # already shown
+            return BAD_USAGE
+        except InputError as error:
+            print(f"Error: {error}", file=sys.stderr)
+        except OSError as error:
+            where = f" ({error.filename})" if error.filename else ""
+            print(f"Error: {error.strerror or error}{where}. Nothing was written.", file=sys.stderr)
+        except MemoryError:
+            print("Error: out of memory. Try a shorter recording.", file=sys.stderr)
+        except KeyboardInterrupt:
+            return INTERRUPTED
+    return BAD_INPUT
+
+
+def main() -> None:
+    sys.exit(run())

@@ -1,0 +1,83 @@
+"""A table as a recording: which columns are channels, and which only say when or what."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.tables.reader import Table, read
+
+INDEX_NAME = re.compile(
+    r"(sample |row )?(time ?(stamps?)?|index|date ?(time)?)( ?[(\[].*| m?s)?", re.I
+)
+# A number that something keeps from being read, such as "1,234.5" or "12 mV". Dates are not.
+SPOILT_NUMBER = re.compile(
+    r"(?!\d\d?\.\d\d?\.\d{2,4}$)[-+(]?[$€£]?\d[\d.,' \xa0\u202f]*[^\d\s:/-]{0,3}"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """The channels of a table, and the columns that are carried over beside them."""
+
+    X: Array  # samples x channels
+    channels: list[str]
+    carried: list[tuple[str, list[str]]]  # each column's name and cells
+
+
+def load(path: str | PathLike[str]) -> Signals:
+    """Read a text table or an NPY file. Time, index and label columns are set aside."""
+    path = Path(path)
+    if path.suffix.lower() == ".npy":
+        return _from_array(path)
+    table = read(path)
+    names, first = table.names, table.cells(len(table.rows) // 2)
+    used = [k for k, numeric in enumerate(table.layout.numeric) if numeric or first[k]]
+    candidates = [k for k in used if _may_be_channel(table, k, first[k])]
+    X = table.numbers(candidates)
+    signal = ~_count_upwards(X)
+    channels = [k for k, keep in zip(candidates, signal, strict=True) if keep]
+    others = [
+        k
+        for k in range(len(names))
+        if k not in channels and (k in used or (table.header and names[k]))
+    ]
+    carried = list(zip([names[k] for k in others], table.text(others), strict=True))
+    return Signals(X[:, signal], [names[k] or f"column {k + 1}" for k in channels], carried)
+
+
+def _may_be_channel(table: Table, column: int, cell: str) -> bool:
+    if INDEX_NAME.fullmatch(table.names[column].replace("_", " ")):
+        return False
+    return table.layout.numeric[column] or SPOILT_NUMBER.fullmatch(cell) is not None
+
+
+def _count_upwards(X: Array) -> Array:
+    """Flag the columns that never fall and often rise, as a clock does and no mixture."""
+    flags: Any = (len(X) > 10) & (X[1:100] >= X[: len(X[1:100])]).all(axis=0)
+    for column in np.flatnonzero(flags):
+        rising = X[1:, column] > X[:-1, column]
+        flags[column] = (X[1:, column] >= X[:-1, column]).all() and rising.sum() >= 10
+    return flags
+
+
+def _from_array(path: Path) -> Signals:
+    try:
+        X = np.load(path, mmap_mode="r", allow_pickle=False)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except (ValueError, EOFError):
+        raise InputError(
+            f"{path} is not a whole NPY file of plain numbers. Save it with numpy.save."
+        ) from None
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "biuf":
+        raise InputError(f"{path} must hold one 2-D array of real numbers, samples x channels.")
+    index = _count_upwards(X)
+    names = np.array([f"column {k + 1}" for k in range(X.shape[1])])
+    carried = [(str(names[k]), list(map(str, X[:, k].tolist()))) for k in np.flatnonzero(index)]
+    return Signals(X[:, ~index] if index.any() else X, names[~index].tolist(), carried)
