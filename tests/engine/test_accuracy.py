@@ -1,0 +1,75 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn.decomposition import FastICA
+
+import bss
+from benchmarks import bach_jordan
+from bss import simulate
+from bss.separation.pair_search import untangle
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_quarter_of_fasticas_error():
+    def mean_error(make, d, n, trials):
+        cases = (bach_jordan.mixture(d, n, 300 + seed) for seed in range(trials))
+        return np.mean([bach_jordan.error(make().fit(X).components_, A) for X, A in cases])
+
+    peer = partial(FastICA, random_state=0)
+    shares = [mean_error(bss.ICA, *size) / mean_error(peer, *size) for size in bach_jordan.SIZES]
+    assert np.prod(shares) ** (1 / 4) < 0.25
+
+
+@pytest.mark.filterwarnings("ignore::bss.SeparationWarning")
+@pytest.mark.parametrize(
+    ("kinds", "n", "noise_db", "trials"),
+    [(["laplace"] * 4, 200, None, 40), (["laplace"] * 4, 5000, None, 8), (64, 10_000, None, 1),
+     (["binary"] * 4, 2000, None, 8), (["sine", "square", "laplace"], 5000, None, 8),
+     (["student"] * 3, 3000, None, 15), (4, 5000, -20, 8)],
+)  # fmt: skip
+def test_never_materially_worse_than_log_cosh(kinds, n, noise_db, trials):
+    cases = [simulate.mixture(kinds, n, noise_db=noise_db, seed=seed) for seed in range(trials)]
+    auto, log_cosh = (
+        np.mean([bach_jordan.error(bss.ICA(density=name).fit(X).components_, A) for X, _, A in cases])
+        for name in ("auto", "logcosh")
+    )
+    assert auto < 1.1 * log_cosh
+
+
+def test_the_pair_search_leaves_a_false_optimum_and_keeps_a_true_one():
+    Z = simulate.sources(["binary", "binary"], 3000, seed=0).T
+    halfway = np.array([[1, 1], [-1, 1]]) / 2**0.5
+    assert bss.metrics.amari_index(untangle(halfway, Z), np.eye(2)) < 0.01
+    np.testing.assert_array_equal(untangle(np.eye(2), Z), np.eye(2))
+
+
+@pytest.mark.parametrize("density", ["auto", "logcosh"])
+@pytest.mark.parametrize("method", ["natural-gradient", "anica", "fastica"])
+@pytest.mark.parametrize("kinds", [["laplace"] * 6, ["laplace", "uniform", "bimodal"] * 2])
+def test_the_blind_sir_is_calibrated(kinds, method, density):
+    misses = []
+    for seed in range(12):
+        X, _, A = simulate.mixture(kinds, 5000, seed=seed)
+        model = bss.ICA(method=method, density=density).fit(X)
+        power = np.sort((model.components_ @ A) ** 2, axis=1)
+        misses += list(model.sir_ - 10 * np.log10(power[:, -1] / power[:, :-1].sum(axis=1)))
+    assert abs(np.median(misses)) < 1.5
+    assert np.median(np.abs(misses)) < 3
+
+
+def test_gaussian_components_are_named_and_do_not_recur():
+    X, _, A = simulate.mixture(["laplace", "uniform", "gaussian", "gaussian"], 5000, seed=0)
+    with pytest.warns(bss.SeparationWarning, match="2 of the 4 components") as caught:
+        result = bss.stability(X, n_runs=12)
+    assert len(caught) == 1
+    gaussian = np.abs(result.estimator.components_ @ A).argmax(axis=1) >= 2
+    assert f"numbers {', '.join(map(str, np.flatnonzero(gaussian)))}," in str(caught[0].message)
+    assert result.estimator.sir_[gaussian].max() < 10 < 25 < result.estimator.sir_[~gaussian].min()
+    assert result.index[gaussian].max() < 0.9 < result.index[~gaussian].min()
+    assert result.similarity[~gaussian].min() > 0.995
+
+
+def test_one_gaussian_source_is_no_cause_for_alarm():
+    X, _, A = simulate.mixture(["laplace", "uniform", "gaussian"], 5000, seed=0)
+    assert bss.metrics.amari_index(bss.ICA().fit(X).components_, A) < 0.03
