@@ -1,7 +1,8 @@
 """Escape from a false optimum, by turning doubtful pairs of outputs through every angle.
 
 A fixed contrast can settle halfway between two skewed or multimodal sources, and a score fitted
-there would only confirm the mistake. Such outputs are still dependent, which gives them away.
+there would only confirm the mistake. A pair is doubtful if its outputs are still dependent, or if
+both are so nearly Gaussian that the contrast had little to go by.
 """
 
 import numpy as np
@@ -9,19 +10,24 @@ import numpy as np
 from bss.arrays import Array
 
 N_SAMPLES = 3000
-MAX_SWEEPS = 6
-DOUBT = 5.0
-DITHER = 0.12
-CLEAR = 0.5  # times 1 / sqrt(N): a gain in entropy beyond the sampling error
+MAX_SWEEPS = 8
 ANGLES = np.linspace(0, np.pi, 24, endpoint=False)
 DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32)
+# The next three are divided by the number of samples.
+DEPENDENT = 12.0  # for independent outputs, dependence is chi-squared on about 4 degrees of freedom
+WEAK = 60.0  # negentropy
+CLEAR_GAIN = 2.0  # in entropy
+
+# Entropy comes from a blurred histogram. Without the blur, a blend of discrete sources would have
+# fewer values, and so less entropy, than the sources have.
+BIN, N_BINS, BLUR = 0.1, 140, 0.2
+_KERNEL = np.exp(-((np.subtract.outer(*[np.arange(N_BINS)] * 2) * BIN / BLUR) ** 2) / 2)
+_KERNEL /= _KERNEL.sum(axis=1, keepdims=True)
 
 
 def untangle(W: Array, Z: Array) -> Array:
     """Return the rotation W improved on the white samples Z (channels first)."""
-    W = W.copy()
-    # Without dither, a blend of discrete sources has fewer values, so less entropy, than they have.
-    Y = np.float32(W @ Z) + DITHER * np.random.default_rng(0).standard_normal(Z.shape, np.float32)
+    W, Y = W.copy(), (W @ Z).astype(np.float32)
     changed = np.ones(len(W), dtype=bool)
     for _ in range(MAX_SWEEPS):
         pairs = _doubtful_pairs(Y, changed)
@@ -35,12 +41,37 @@ def untangle(W: Array, Z: Array) -> Array:
 
 
 def _doubtful_pairs(Y: Array, changed: Array) -> Array:
-    """Return the most dependent pairs that hold a changed output, at most one for each output."""
+    """Return the doubtful pairs that hold a changed output; of many, the most dependent."""
+    d, n = Y.shape
     dependence = _dependence(Y)
-    # For independent outputs, N times this is chi-squared on about 4 degrees of freedom.
-    doubtful = (dependence * Y.shape[1] > DOUBT * np.log(len(Y))) & (changed | changed[:, None])
-    pairs = np.argwhere(np.triu(doubtful, 1))
-    return pairs[np.argsort(-dependence[*pairs.T])[: len(Y)]]
+    negentropy = np.log(2 * np.pi * np.e * (Y.var(axis=1) + BLUR**2)) / 2 - _entropy(Y)
+    weak = negentropy < WEAK / n
+    doubtful = (dependence > (DEPENDENT + 2 * np.log(d)) / n) | (weak & weak[:, None])
+    pairs = np.argwhere(np.triu(doubtful & (changed | changed[:, None]), 1))
+    return pairs[np.argsort(-dependence[*pairs.T])[: max(d, 12)]]
+
+
+def _best_turn(pair: Array) -> Array | None:
+    """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain."""
+    n = pair.shape[1]
+    summed = _entropy(DIRECTIONS @ pair).reshape(2, -1).sum(axis=0)
+    best = int(np.argmin(summed))
+    if summed[0] - summed[best] < CLEAR_GAIN / n:
+        return None
+    cos, sin = np.cos(ANGLES[best]), np.sin(ANGLES[best])
+    turn = np.array([[cos, sin], [-sin, cos]])
+    # Periodic sources can combine into something of still less entropy, but not of less dependence.
+    before, after = (_dependence(Y)[0, 1] for Y in (pair, turn @ pair))
+    return turn if after < before + DEPENDENT / n else None
+
+
+def _entropy(Y: Array) -> Array:
+    """Estimate each row's entropy."""
+    bins = np.clip(Y * (1 / BIN) + N_BINS / 2, 0, N_BINS - 1).astype(np.intp)
+    bins += N_BINS * np.arange(len(Y))[:, None]
+    counts = np.bincount(bins.ravel(), minlength=len(Y) * N_BINS).reshape(len(Y), N_BINS)
+    shares = counts / Y.shape[1] @ _KERNEL
+    return -(shares * np.log(shares / BIN + 1e-30)).sum(axis=1)
 
 
 def _dependence(Y: Array) -> Array:
@@ -52,21 +83,3 @@ def _dependence(Y: Array) -> Array:
     root = np.linalg.cholesky(features @ features.mT / n + 1e-4 * np.eye(3, dtype=np.float32))
     features = (np.linalg.inv(root) @ features).reshape(3 * d, n)
     return ((features @ features.T / n) ** 2).reshape(d, 3, d, 3).sum(axis=(1, 3))
-
-
-def _best_turn(pair: Array) -> Array | None:
-    """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain."""
-    n = pair.shape[1]
-    gap = max(1, round(n**0.5))
-    ordered = DIRECTIONS @ pair
-    ordered.sort(axis=1)
-    # Vasicek's estimate from spacings.
-    entropy = np.log(ordered[:, gap::4] - ordered[:, :-gap:4]).mean(axis=1)
-    summed = entropy.reshape(2, -1).sum(axis=0)
-    best = int(np.argmin(summed))
-    if summed[0] - summed[best] < CLEAR / n**0.5:
-        return None
-    cos, sin = np.cos(ANGLES[best]), np.sin(ANGLES[best])
-    turn = np.array([[cos, sin], [-sin, cos]])
-    # Periodic sources can combine into something of still less entropy, but not of less dependence.
-    return turn if _dependence(turn @ pair)[0, 1] < _dependence(pair)[0, 1] else None
