@@ -16,10 +16,10 @@ from bss.separation import grid
 from bss.separation.densities import HALF, Density
 
 # The basis is 1, y and tanh steps at three scales, each scale spread over these quantiles.
-QUANTILES = [ndtr(np.linspace(-2, 2, n_steps + 2)) for n_steps in (1, 3, 9)]
+LEVELS = ndtr(np.concatenate([np.linspace(-2, 2, n_steps + 2) for n_steps in (1, 3, 9)]))
 RIDGE = 4.0  # times 1 / N: shrinks the steps whose mean slope the samples leave uncertain
 # Scores are those of the outputs plus Gaussian noise of this deviation, which bounds their slope.
-LEAST_BLUR, GAUSSIAN_BLUR, MOST_BLUR = 0.03, 0.5, 0.6
+LEAST_BLUR, GAUSSIAN_BLUR, MOST_BLUR = 0.02, 0.5, 0.6
 
 
 def _tabulated(y: Any, p: Any) -> tuple[Any, Any, Any]:
@@ -66,24 +66,11 @@ def fit_density(samples: Samples, W: Array, blur: float) -> Density:
 
 def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array:
     """Return the score of each histogram at the grid's edges."""
-    locations, widths, ends = _place_steps(shares, narrowest=1.3 * blur)
+    locations, widths, ends = _place_steps(shares, n_samples, narrowest=1.3 * blur)
     basis = np.empty((len(shares), 2 + locations.shape[1], len(grid.EDGES)))
     basis[:, 0], basis[:, 1] = 1, grid.EDGES
     np.tanh((grid.EDGES - locations[..., None]) / widths[..., None], out=basis[:, 2:])
-    root = np.sqrt(shares)[:, None]
-    values = (basis[..., 1:] + basis[..., :-1]) * (root / 2)
-    slopes = np.diff(basis) * (root / grid.WIDTHS)
-
-    roughness = slopes @ slopes.mT
-    gram, mean_slopes = values @ values.mT, slopes @ root.mT
-    steps = np.arange(2, basis.shape[1])
-    gram[:, steps, steps] += RIDGE / n_samples * roughness[:, steps, steps] + 1e-9
-    # Fine detail in the score of a nearly Gaussian output is mostly noise: blur it more.
-    sharp = np.linalg.solve(gram + blur**2 * roughness, mean_slopes)
-    information = np.maximum(sharp.mT @ mean_slopes - 1, 0)  # Fisher's, beyond a Gaussian's
-    blurs = np.maximum(blur, GAUSSIAN_BLUR / (1 + 5 * information))
-    coefficients = np.linalg.solve(gram + blurs**2 * roughness, mean_slopes)
-    scores = (coefficients.mT @ basis)[:, 0]
+    scores = (_coefficients(basis, shares, n_samples, blur).mT @ basis)[:, 0]
 
     # A heavy tail's score falls, and must not be extrapolated until it pushes samples outwards.
     outwards = np.sign(grid.EDGES - ends.mean(axis=1, keepdims=True))
@@ -91,12 +78,43 @@ def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array
     return np.where(in_tail & (outwards * scores < 0), 0, scores)
 
 
-def _place_steps(shares: Array, narrowest: float) -> tuple[Array, Array, Array]:
-    """Return the steps' locations and widths, and the outermost two quantiles."""
-    levels = np.concatenate(QUANTILES)
-    quantiles = np.array([np.interp(levels, row, grid.EDGES[1:]) for row in shares.cumsum(axis=1)])
-    inner = np.flatnonzero((levels > levels[0]) & (levels < levels[-1]))
-    locations = quantiles[:, inner]
-    widths = (quantiles[:, inner + 1] - quantiles[:, inner - 1]) / 2
-    widths = np.maximum(widths, np.maximum(narrowest, 2 * grid.WIDTHS[grid.cell(locations)]))
-    return locations, widths, quantiles[:, [0, -1]]
+def _coefficients(basis: Array, shares: Array, n_samples: int, blur: float) -> Array:
+    """Solve for c, shrinking whatever the samples do not support."""
+    root = np.sqrt(shares)[:, None]
+    values = (basis[..., 1:] + basis[..., :-1]) * (root / 2)
+    slopes = np.diff(basis) * (root / grid.WIDTHS)
+    gram, roughness, mean_slopes = values @ values.mT, slopes @ slopes.mT, slopes @ root.mT
+    steps = np.arange(2, basis.shape[1])
+    ridge = RIDGE / n_samples * roughness[:, steps, steps]
+
+    def solve(blurs: Array | float, ridge: Array) -> Array:
+        system = gram + blurs**2 * roughness
+        system[:, steps, steps] += ridge + 1e-9
+        return np.linalg.solve(system, mean_slopes)
+
+    # Fine detail in the score of a nearly Gaussian output is mostly noise: blur it more.
+    c = solve(blur, ridge)
+    information = np.maximum(c.mT @ mean_slopes - 1, 0)  # Fisher's, beyond a Gaussian's
+    blurs = np.maximum(blur, GAUSSIAN_BLUR / (1 + 5 * information))
+    for _ in range(2):  # towards a lasso: small steps go, and a real edge stays sharp
+        c = solve(blurs, ridge / np.hypot(c[:, 2:, 0], 0.01))
+    return c
+
+
+def _place_steps(shares: Array, n_samples: int, narrowest: float) -> tuple[Array, Array, Array]:
+    """Return the steps' locations and widths, and the quantiles between which they are spread."""
+    cumulative = shares.cumsum(axis=1)
+
+    def quantiles(levels: Array) -> Array:
+        return np.array([np.interp(levels, row, grid.EDGES[1:]) for row in cumulative])
+
+    spread = quantiles(LEVELS)
+    inner = np.flatnonzero((LEVELS[0] < LEVELS) & (LEVELS[-1] > LEVELS))
+    # One more step at each extreme serves a density that ends abruptly, as a uniform one does.
+    outer = np.array([0.5 / n_samples, 0.5 / n_samples**0.5])
+    low, high = quantiles(outer), quantiles(1 - outer)
+    locations = np.column_stack([spread[:, inner], low[:, 0], high[:, 0]])
+    gaps = (spread[:, inner + 1] - spread[:, inner - 1]) / 2
+    widths = np.hstack([gaps, np.diff(low), -np.diff(high)])
+    widths = np.maximum(widths, np.maximum(narrowest, grid.WIDTHS[grid.cell(locations)]))
+    return locations, widths, spread[:, [0, -1]]

@@ -16,7 +16,7 @@ DIRECTIONS = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)]).astype(np.float32
 # The next three are divided by the number of samples.
 DEPENDENT = 12.0  # for independent outputs, dependence is chi-squared on about 4 degrees of freedom
 WEAK = 60.0  # negentropy
-CLEAR_GAIN = 2.0  # in entropy
+CLEAR_GAIN = 0.5  # in entropy
 
 # Entropy comes from a blurred histogram. Without the blur, a blend of discrete sources would have
 # fewer values, and so less entropy, than the sources have.

@@ -30,8 +30,21 @@ def _relative_errors(values: Array) -> Array:
 
     for factor in UNIT_CHANGES:
         errors[fits(values * factor, np.float32)] = FLOAT32_ERROR
+    errors = np.maximum(errors, _error_of_few_figures(values))
     errors[fits(values, np.float16) & (values != np.rint(values)).any(axis=1)] = FLOAT16_ERROR
     return errors
+
+
+def _error_of_few_figures(values: Array) -> Array:
+    """Return the relative error of channels that were printed to 4 to 9 significant figures."""
+    with np.errstate(all="ignore"):
+        leading = values / 10 ** np.floor(np.log10(np.abs(values) + (values == 0)))
+    scaled = leading[..., None] * 10.0 ** np.arange(9)
+    exact = (np.abs(scaled - np.rint(scaled)) < 1e-5).all(axis=1)
+    decimals = exact.argmax(axis=1)  # 0 if there is no such number of figures
+    # Fewer figures, or whole numbers, are more likely a discrete signal's exact values.
+    printed = (decimals >= 3) & (values != np.rint(values)).any(axis=1)
+    return np.where(printed, 0.15 * 10.0**-decimals, 0)
 
 
 def _steps(values: Array) -> Array:

@@ -134,14 +134,14 @@ def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
     centred = rows.draw(rows.n_samples)
     if not np.isfinite(centred).all():
         refuse_non_finite(rows.X)
-    errors = rounding_errors(
-        centred, np.sqrt(np.einsum("ij,ij->i", centred, centred) / len(rows.X))
-    )
+    some = centred[:: 1 + len(centred) // 256]
+    errors = rounding_errors(some, np.sqrt((some**2).mean(axis=1)))
     mean = centred.mean(axis=1)
     centred -= mean[:, None]
     variances, scores = np.linalg.eigh(centred.T @ centred / rows.n_samples)
     # Rounding in all features, shared among the few dimensions that the samples span.
-    floor = max(1e-13 * variances[-1], ABOVE_ROUNDING**2 * (errors**2).sum() / rows.n_samples)
+    rounding = (errors**2).mean() * len(centred) / rows.n_samples
+    floor = max(1e-13 * variances[-1], ABOVE_ROUNDING**2 * rounding)
     keep = np.flatnonzero(variances > floor)[::-1][:n_components]
     inverse = centred @ scores[:, keep] / np.sqrt(rows.n_samples)
     return Whitening(mean, (inverse / variances[keep]).T, inverse)

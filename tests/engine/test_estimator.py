@@ -136,9 +136,9 @@ def test_a_fit_that_stops_short_says_why(method):
     assert (model.converged_, model.n_iter_) == (False, 2)
 
 
-def test_an_unreachable_tolerance_ends_as_a_stall():
-    with pytest.warns(ConvergenceWarning, match="no step lowers"):
-        bss.ICA(density="logcosh", tol=0).fit(X)
+def test_an_unreachable_tolerance_ends_at_the_rounding_floor():
+    with pytest.warns(ConvergenceWarning, match=r"gradient of \d.\de-1[5-7]"):
+        bss.ICA(density="logcosh", tol=0, max_iter=60).fit(X)
 
 
 @pytest.mark.parametrize(

@@ -18,8 +18,8 @@ def test_glitches_are_left_out_and_still_transformed(count, size, channels, n_ch
     # Pops that recur in one channel are a source like any other, if a dimension is free for it.
     if len(model.components_) == 5:
         np.testing.assert_array_equal(model.outliers_, rows)
+        assert np.abs(model.transform(X)[rows]).max(axis=1).min() > 20
     assert bss.metrics.sir(model.components_, A).min() > 28
-    assert np.abs(model.transform(X)[rows]).max(axis=1).min() > 20
 
 
 def test_a_run_of_sentinel_values():

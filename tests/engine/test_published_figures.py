@@ -17,6 +17,8 @@ from bss.separation.anica import RotationContrast
 from bss.separation.densities import Density, contrast
 from bss.separation.fastica import UnitContrast
 from bss.separation.natural_gradient import Likelihood
+from bss.separation.schedule import Route
+from bss.separation.settings import Settings
 
 LOG_COSH = contrast("logcosh")
 UNSIGNED = Density(LOG_COSH.G)
@@ -133,12 +135,13 @@ def test_one_unit_is_linear_on_random_samples(n, rate):
 def test_deflation():
     errors = []
     for seed in range(50):
-        samples, mixing, _ = problem("LLUU", 5000, seed)
-        model = bss.ICA(method="fastica", density="logcosh", solver="plain", tol=1e-10)
-        errors.append(amari_index(model.fit(samples.X).components_, mixing))
-        assert model.n_iter_ <= 20
-    assert np.median(errors) == pytest.approx(0.015, abs=0.003)
-    assert max(errors) < 0.035
+        samples, mixing, start = problem("LLUU", 5000, seed)
+        settings = Settings(density="logcosh", solver="plain", tol=1e-10)
+        found = Route.through(samples, settings).one_by_one(start)
+        errors.append(amari_index(found.W, mixing))
+        assert len(found.history) - 1 <= 16
+    assert np.median(errors) == pytest.approx(0.015, abs=0.001)
+    assert max(errors) == pytest.approx(0.027, abs=0.001)
 
 
 @pytest.mark.parametrize(
