@@ -1,17 +1,48 @@
-"""What a solver needs to know about the space it moves in."""
+"""What every manifold offers: steps for solvers, and tangent vectors for everyone else."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from bss.arrays import Array
+from bss.errors import InputError
+
+Seed = int | np.random.Generator | None
+Operator = Callable[[Array], Array]
+
+ON_MANIFOLD = 1e-6  # a relative distance, wide enough for points that were stored in float32
+CUT_LOCUS = 1e-7  # this near to where a logarithm ends, rounding would choose its direction
+
+
+class NoLogarithmError(InputError):
+    """No geodesic joins two points, or several do equally well, or no formula gives it."""
 
 
 class Manifold(ABC):
     """A curved space of arrays.
 
     Solvers handle *steps*: tangent vectors written in coordinates where the metric is the
-    plain dot product. On a matrix group the step E at W stands for the tangent vector E W, so
-    that steps taken at different points can be added and compared as they are.
+    plain dot product, up to the signs of an indefinite one. On a matrix group the step E at W
+    stands for the tangent vector E W, so that steps taken at different points can be added and
+    compared as they are. A manifold defines its geometry on steps, unchecked. The methods from
+    `contains` on are written over those; they check their input and take ordinary tangent vectors.
     """
+
+    indefinite = False  # whether squared lengths can be negative
+    reach = np.pi  # the longest step that is worth trying
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The shape of points, steps and tangent vectors."""
+
+    @property
+    @abstractmethod
+    def dimension(self) -> int:
+        """The number of independent directions at a point."""
 
     @abstractmethod
     def project(self, x: Array, step: Array) -> Array:
@@ -24,3 +55,181 @@ class Manifold(ABC):
     def velocity(self, x: Array, step: Array) -> Array:
         """Return that geodesic's velocity where it ends, as a step there."""
         return step
+
+    def travel(self, x: Array, step: Array) -> tuple[Array, Array]:
+        """Return `move` and `velocity`, which some manifolds get from one factorisation."""
+        return self.move(x, step), self.velocity(x, step)
+
+    def step_to(self, x: Array, y: Array) -> Array:
+        """Return the step that moves `x` to `y`."""
+        raise NoLogarithmError(
+            f"{self} has no closed form for its logarithm, and so none for its distance."
+        )
+
+    def steps_to(self, x: Array, points: Array) -> Array:
+        """Return the step to each of a stack of points."""
+        return np.array([self.step_to(x, y) for y in points])
+
+    def short_step_to(self, x: Array, y: Array) -> Array:
+        """Return `step_to` for a nearby `y`, right to second order."""
+        return self.step_to(x, y)
+
+    def nearest_point(self, array: Array, /) -> Array:
+        """Put an array that has strayed from the manifold back on it."""
+        return array
+
+    def to_tangent(self, x: Array, step: Array) -> Array:
+        return step
+
+    def to_step(self, x: Array, v: Array) -> Array:
+        return v
+
+    def pull_back(self, x: Array, df: Array) -> Array:
+        """Turn a derivative by the entries of `x` into one by the entries of a step."""
+        return df
+
+    def bending(self, x: Array, df: Array) -> Operator:
+        """Return the part of a cost's Hessian that comes from the geodesics not being straight."""
+        return np.zeros_like
+
+    def reflect(self, step: Array) -> Array:
+        """Negate a step's time-like part. The metric is `vdot(reflect(a), b)`."""
+        return step
+
+    def step_gradient(self, x: Array, df: Array) -> Array:
+        """Return the gradient of `cost(move(x, step))` at step 0, given the Euclidean one."""
+        return self.project(x, self.pull_back(x, df))
+
+    def step_hessian(self, x: Array, df: Array, ddf: Operator) -> Operator:
+        """Return the Hessian of the same, given the Euclidean Hessian `ddf` as well."""
+        bend = self.bending(x, df)
+        return lambda step: self.project(
+            x, self.pull_back(x, ddf(self.to_tangent(x, step))) + bend(step)
+        )
+
+    def fiori_rule(self, gradient: Array) -> Array:
+        """Return the gradient in the metric, signed as a whole so that it points uphill."""
+        raw = self.reflect(gradient)
+        return raw if np.vdot(raw, gradient) >= 0 else -raw
+
+    def random_step(self, x: Array, rng: Seed = None) -> Array:
+        """Return a step of unit length, in a uniformly random direction."""
+        step = self.project(x, np.random.default_rng(rng).standard_normal(self.shape))
+        return step / (np.linalg.norm(step) or 1)
+
+    def contains(self, x: ArrayLike) -> bool:
+        """Say whether `x` is a point, to about the precision of float32."""
+        x = np.asarray(x)
+        if x.shape != self.shape or x.dtype.kind not in "biuf" or not np.isfinite(x).all():
+            return False
+        with np.errstate(all="ignore"):
+            x = x.astype(np.float64)
+            return self._admits(x) and bool(
+                np.linalg.norm(x - self.nearest_point(x)) <= ON_MANIFOLD * np.linalg.norm(x)
+            )
+
+    def random_point(self, rng: Seed = None) -> Array:
+        """Return a random point; on a compact manifold, a uniformly distributed one."""
+        return self.nearest_point(np.random.default_rng(rng).standard_normal(self.shape))
+
+    def random_tangent(self, x: ArrayLike, rng: Seed = None) -> Array:
+        """Return a random tangent vector at `x`, whose step has unit length."""
+        x = self.as_point(x)
+        return self.to_tangent(x, self.random_step(x, rng))
+
+    def tangent(self, x: ArrayLike, array: ArrayLike) -> Array:
+        """Return the part of any array that is tangent at `x`."""
+        x = self.as_point(x)
+        return self.to_tangent(x, self.project(x, self.to_step(x, self.as_array(array, "array"))))
+
+    def inner(self, x: ArrayLike, u: ArrayLike, v: ArrayLike) -> float:
+        """Return the metric: the inner product of two tangent vectors at `x`."""
+        x = self.as_point(x)
+        return float(np.vdot(self.reflect(self._as_step(x, u, "u")), self._as_step(x, v, "v")))
+
+    def gradient(self, x: ArrayLike, df: ArrayLike) -> Array:
+        """Convert a Euclidean gradient to the w for which `inner(x, w, v)` is the slope along v."""
+        x = self.as_point(x)
+        return self.to_tangent(x, self.reflect(self.step_gradient(x, self.as_array(df, "df"))))
+
+    def natural_gradient(self, x: ArrayLike, df: ArrayLike, rule: str = "split") -> Array:
+        """Return `gradient`, signed to point uphill. Under a definite metric it already does.
+
+        The rule `"split"` signs the space-like and the time-like part separately; on Gl(n) that
+        is Amari's natural gradient. `"fiori"` gives the whole vector one sign.
+        """
+        if rule not in ("split", "fiori"):
+            raise InputError(f"rule must be 'split' or 'fiori', not {rule!r}.")
+        x = self.as_point(x)
+        step = self.step_gradient(x, self.as_array(df, "df"))
+        return self.to_tangent(x, step if rule == "split" else self.fiori_rule(step))
+
+    def exp(self, x: ArrayLike, v: ArrayLike) -> Array:
+        """Return where the geodesic that leaves `x` with velocity `v` is after unit time."""
+        x = self.as_point(x)
+        return self.move(x, self._as_step(x, v, "v"))
+
+    def log(self, x: ArrayLike, y: ArrayLike) -> Array:
+        """Return the tangent vector v with `exp(x, v) == y`, or raise `NoLogarithmError`."""
+        x = self.as_point(x)
+        return self.to_tangent(x, self.step_to(x, self.as_point(y, "y")))
+
+    def squared_distance(self, x: ArrayLike, y: ArrayLike) -> float:
+        """Return the squared length of `log(x, y)`. An indefinite metric gives it either sign."""
+        return float(self._squared_distance(self.as_point(x), self.as_point(y, "y")))
+
+    def distance(self, x: ArrayLike, y: ArrayLike) -> float:
+        """Return the length of the geodesic: the root of the size of `squared_distance`."""
+        return abs(self.squared_distance(x, y)) ** 0.5
+
+    def as_array(self, values: ArrayLike, name: str) -> Array:
+        """Return real numbers of the right shape in float64, or raise `InputError`."""
+        array = np.asarray(values)
+        if array.shape != self.shape or array.dtype.kind not in "biuf":
+            raise InputError(
+                f"On {self}, {name} must be a real array of shape {self.shape}, but it has "
+                f"shape {array.shape} and type {array.dtype}."
+            )
+        return array.astype(np.float64, copy=False)
+
+    def as_point(self, values: ArrayLike, name: str = "x") -> Array:
+        """Return a point in float64, or raise `InputError`."""
+        if not self.contains(x := self.as_array(values, name)):
+            raise InputError(
+                f"{name} is not a point of {self}. If it has only strayed, pass it through "
+                "nearest_point first."
+            )
+        return self.nearest_point(x)
+
+    def _as_step(self, x: Array, v: ArrayLike, name: str) -> Array:
+        step = self.to_step(x, self.as_array(v, name))
+        allowed = self.project(x, step)
+        if not np.linalg.norm(step - allowed) <= 10 * ON_MANIFOLD * max(1, np.abs(step).max()):
+            raise InputError(
+                f"{name} is not a finite tangent vector of {self} at x. "
+                f"tangent(x, {name}) gives the part of it that is tangent."
+            )
+        return allowed
+
+    def _admits(self, x: Array) -> bool:
+        """Check the conditions that are inequalities, which `nearest_point` cannot restore."""
+        return True
+
+    def _squared_distance(self, x: Array, y: Array) -> float:
+        step = self.step_to(x, y)
+        return float(np.vdot(self.reflect(step), step))
+
+
+def require_sizes(manifold: Manifold, *sizes: object) -> None:
+    if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
+        raise InputError(f"The sizes in {manifold} must be positive integers.")
+
+
+def symmetric_part(matrix: Array) -> Array:
+    return (matrix + matrix.mT) / 2
+
+
+def polar_factor(matrix: Array) -> Array:
+    """Return the nearest matrix with orthonormal columns."""
+    U, _, Vt = np.linalg.svd(matrix, full_matrices=False)
+    return U @ Vt

@@ -1,11 +1,12 @@
 """The unit sphere."""
 
 from dataclasses import dataclass
+from math import atan2, cos, sin, sqrt
 
 import numpy as np
 
 from bss.arrays import Array
-from bss.manifolds.base import Manifold
+from bss.manifolds.base import CUT_LOCUS, Manifold, NoLogarithmError, Operator, require_sizes
 
 
 @dataclass(frozen=True)
@@ -14,19 +15,49 @@ class Sphere(Manifold):
 
     size: int
 
-    def random_point(self, rng: np.random.Generator) -> Array:
-        return self.nearest_point(rng.standard_normal(self.size))
+    def __post_init__(self) -> None:
+        require_sizes(self, self.size)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,)
+
+    @property
+    def dimension(self) -> int:
+        return self.size - 1
 
     def nearest_point(self, vector: Array) -> Array:
-        return vector / np.linalg.norm(vector)
+        return vector / np.sqrt(np.dot(vector, vector))
 
     def project(self, x: Array, step: Array) -> Array:
-        return step - (x @ step) * x
+        return step - x.dot(step) * x
 
     def move(self, x: Array, step: Array) -> Array:
-        angle = np.linalg.norm(step)
-        return self.nearest_point(np.cos(angle) * x + np.sinc(angle / np.pi) * step)
+        angle = _length(step)
+        return self.nearest_point(cos(angle) * x + (sin(angle) / angle if angle else 1) * step)
 
     def velocity(self, x: Array, step: Array) -> Array:
-        angle = np.linalg.norm(step)
-        return np.cos(angle) * step - angle * np.sin(angle) * x
+        angle = _length(step)
+        return cos(angle) * step - angle * sin(angle) * x
+
+    def step_to(self, x: Array, y: Array) -> Array:
+        sideways = self.project(x, y)
+        sine, cosine = _length(sideways), x.dot(y)
+        if sine < CUT_LOCUS and cosine < 0:
+            raise NoLogarithmError(
+                "There is no logarithm between opposite points of a sphere: every direction "
+                "leads from one to the other."
+            )
+        return sideways * (atan2(sine, cosine) / sine if sine else 1)
+
+    def bending(self, x: Array, df: Array) -> Operator:
+        outwards = x.dot(df)
+        return lambda step: -outwards * step
+
+    def _squared_distance(self, x: Array, y: Array) -> float:
+        return atan2(_length(self.project(x, y)), x.dot(y)) ** 2
+
+
+def _length(vector: Array) -> float:
+    square = vector.dot(vector)
+    return sqrt(square) if square < np.inf else np.nan  # cos() takes NaN, but not infinity

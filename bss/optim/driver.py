@@ -20,6 +20,8 @@ class Outcome(Enum):
     MAX_ITER = "it reached max_iter"
     STALLED = "no step lowers the cost any further"
     DIVERGED = "the cost or its gradient is not finite"
+    OFF_MANIFOLD = "the start is not on the manifold"
+    IMPASSE = "it met the light cone, where Fiori's sign rule has no direction of descent"
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +37,22 @@ class Result:
         return self.last.point
 
     @property
+    def cost(self) -> float:
+        return self.last.cost
+
+    @property
     def n_iter(self) -> int:
         return len(self.history) - 1
 
     @property
     def converged(self) -> bool:
         return self.outcome is Outcome.CONVERGED
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result: cost {self.cost:.10g}, gradient {self.last.residual:.1e} after "
+            f"{self.n_iter} steps. It stopped because {self.outcome.value}.>"
+        )
 
 
 class Driver:

@@ -6,7 +6,6 @@ from bss.arrays import Array
 from bss.optim.problem import Iterate, Problem
 
 SUFFICIENT_DECREASE = 1e-4
-MAX_TRIALS = 12
 
 
 def search(problem: Problem, here: Iterate, step: Array) -> tuple[Iterate, Array] | None:
@@ -20,10 +19,10 @@ def search(problem: Problem, here: Iterate, step: Array) -> tuple[Iterate, Array
         step = step * (problem.max_step / largest)
     if not np.vdot(here.gradient, step) < 0 or largest < problem.eps / 2:
         return None
-    noise = 16 * problem.eps * max(1.0, abs(here.cost))
-    for _ in range(MAX_TRIALS):
-        there = problem.evaluate(manifold.move(here.point, step))
-        velocity = manifold.velocity(here.point, step)
+    noise = problem.noise(here)
+    for _ in range(problem.max_trials):
+        point, velocity = manifold.travel(here.point, step)
+        there = problem.evaluate(point)
         slope = float(np.vdot(here.gradient, step))
         change = there.cost - here.cost
         if abs(change) <= noise:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bss.arrays import Array
-from bss.manifolds import Manifold
+from bss.manifolds.base import Manifold, Operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class Problem(ABC):
 
     max_step: float = float("inf")  # the largest entry of any step that is worth trying
     eps: float = 2.0**-52  # the precision of the arithmetic in `evaluate`
+    max_trials: int = 12  # of one line search; a step of unknown scale needs more
 
     @property
     @abstractmethod
@@ -32,6 +33,14 @@ class Problem(ABC):
     @abstractmethod
     def evaluate(self, point: Array) -> Iterate:
         """Return the cost and the gradient at a point."""
+
+    def hessian(self, here: Any) -> Operator:
+        """Return the Hessian of `cost(move(point, step))` at step 0, for Newton's methods."""
+        raise NotImplementedError(f"{type(self).__name__} has no Hessian.")
+
+    def noise(self, here: Any) -> float:
+        """Return the largest change of the cost that rounding can explain."""
+        return 16 * self.eps * max(1.0, abs(here.cost))
 
     def precondition(self, here: Any, step: Array) -> Array:
         """Apply a positive definite guess at the inverse Hessian."""

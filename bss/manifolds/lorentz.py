@@ -1,0 +1,40 @@
+"""Flat space with one time-like direction."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.manifolds.base import Manifold, require_sizes
+
+
+@dataclass(frozen=True)
+class Lorentz(Manifold):
+    """Vectors under the metric diag(1, ..., 1, -1); by default the plane. Geodesics are lines."""
+
+    size: int = 2
+    indefinite = True
+    reach = np.inf
+
+    def __post_init__(self) -> None:
+        require_sizes(self, self.size)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,)
+
+    @property
+    def dimension(self) -> int:
+        return self.size
+
+    def project(self, x: Array, step: Array) -> Array:
+        return step
+
+    def move(self, x: Array, step: Array) -> Array:
+        return x + step
+
+    def step_to(self, x: Array, y: Array) -> Array:
+        return y - x
+
+    def reflect(self, step: Array) -> Array:
+        return np.append(step[:-1], -step[-1])
