@@ -22,6 +22,7 @@ REMEDIES = {
     Outcome.MAX_ITER: "Raise max_iter, or tol.",
     Outcome.STALLED: "That is as close as rounding allows on these data; raise tol.",
     Outcome.DIVERGED: "Check the data for extreme values, or use the default settings.",
+    Outcome.IMPASSE: "Use the default solver, which signs the gradient's two parts separately.",
 }
 
 

@@ -29,8 +29,9 @@ class ICA(Unmixer):
         `"auto"` fits a score function to each source. The others are fixed contrasts.
     a : float
         The steepness of the contrast log cosh(a y) / a.
-    solver : {"lbfgs", "plain"}
-        Preconditioned L-BFGS, or the method's textbook iteration.
+    solver : {"lbfgs", "plain", "trust-region", "fiori"}
+        Preconditioned L-BFGS; the method's textbook iteration; exact Newton in a trust region,
+        for `"anica"`; or Fiori's sign rule, for `"natural-gradient"`, which can end in an impasse.
     tol : float
         The fit ends when no entry of the relative gradient is larger.
     max_iter : int

@@ -10,7 +10,9 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.manifolds import Orthogonal
+from bss.manifolds.base import Operator
 from bss.samples import Moments
+from bss.samples.curvature import gradient_change
 from bss.separation.objective import MIN_CURVATURE, Measured, ParallelObjective
 
 
@@ -24,6 +26,15 @@ class RotationContrast(ParallelObjective):
     def assemble(self, point: Array, means: Moments) -> Measured:
         gradient = self.manifold.project(point, self.signs[:, None] * means.gz @ point.T)
         return Measured(point, float(self.signs @ means.G), gradient, np.abs(gradient).max(), means)
+
+    def hessian(self, here: Measured) -> Operator:
+        """Return the exact Hessian, which costs one pass each time it is applied."""
+        W, signs = here.point, self.signs[:, None]
+        return self.manifold.step_hessian(
+            W,
+            signs * here.moments.gz,
+            lambda V: signs * gradient_change(self.samples, W, V, self.density.G),
+        )
 
     def precondition(self, here: Measured, step: Array) -> Array:
         # For independent outputs, entry (i, j) is |tau_i|.

@@ -5,7 +5,8 @@
     3. L-BFGS on the method's own cost, on ever more samples, in float32.
     4. The same in float64, if `tol` is beyond float32.
 
-`solver="plain"` is the textbook instead: one iteration, on all samples, in float64.
+`solver="trust-region"` puts exact Newton in the place of L-BFGS on all samples. `"plain"` and
+`"fiori"` are the textbook instead: one iteration, on all samples, in float64.
 """
 
 from collections.abc import Iterator
@@ -15,7 +16,17 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.manifolds import Orthogonal
-from bss.optim import Driver, Iterate, Outcome, Result, descend, fixed_point, lbfgs
+from bss.optim import (
+    Driver,
+    Iterate,
+    Outcome,
+    Result,
+    descend,
+    fixed_point,
+    lbfgs,
+    name_impasse,
+    trust_region,
+)
 from bss.samples import Rows, Samples
 from bss.separation import pair_search
 from bss.separation.anica import RotationContrast
@@ -52,7 +63,7 @@ class Route:
 
     @classmethod
     def through(cls, white: Rows, settings: Settings) -> "Route":
-        if settings.solver == "plain":
+        if settings.textbook:
             return cls(white, [white], settings)
         tiles = white.tiled()
         levels: list[Samples] = [tiles]
@@ -64,7 +75,7 @@ class Route:
         """Find every source together, on O(d) or Gl(d)."""
         settings, rough = self.settings, self.levels[0]
         driver = Driver(settings.max_iter, settings.progress)
-        textbook = settings.solver == "plain"
+        textbook = settings.textbook
         W = Orthogonal(len(start)).nearest_point(start)
         if settings.fits_density or not textbook:
             W = self._open(
@@ -91,7 +102,7 @@ class Route:
             driver = Driver(settings.max_iter, settings.progress)
             problem = UnitContrast(rough, settings.contrast, found)
             q = problem.nearest_point(start)
-            if settings.fits_density or settings.solver != "plain":
+            if settings.fits_density or not settings.textbook:
                 q = self._open(driver, problem, q)
             if settings.fits_density:
                 problem = UnitContrast(rough, unfitted(), found)
@@ -115,12 +126,18 @@ class Route:
         tol = self.settings.tol
         if self.settings.solver == "plain":
             return driver.run(_textbook(problem, point), tol)
+        if self.settings.solver == "fiori":
+            result = driver.run(descend(problem, point, fiori=True), tol)
+            return name_impasse(result, problem.manifold)
         for samples in self.levels[:-1]:
             error = samples.n_samples**-0.5
             problem.use(samples, resolution=20 * error)
             # A fitted score is steeper than a contrast, and so is its gradient's sampling error.
             rough_tol = (3 if problem.density.fitted else ROUGH) * error
             point = driver.run(lbfgs(problem, point), rough_tol, ROUGH_STEPS).point
+        if self.settings.solver == "trust-region":
+            problem.use(self.white)  # in float64, so that rounding does not hide the order
+            return driver.run(trust_region(problem, point, tol=tol), tol)
         problem.use(self.levels[-1])
         result = driver.run(lbfgs(problem, point), max(tol, 5 * FLOAT32_NOISE) - FLOAT32_NOISE)
         if result.outcome is Outcome.STALLED or (result.converged and tol < 5 * FLOAT32_NOISE):

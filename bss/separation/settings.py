@@ -10,7 +10,8 @@ from bss.separation.densities import CONTRASTS, Density, contrast
 
 METHODS = ("natural-gradient", "anica", "fastica")
 DENSITIES = ("auto", *CONTRASTS)
-SOLVERS = ("lbfgs", "plain")
+SOLVERS = ("lbfgs", "plain", "trust-region", "fiori")
+ONLY_METHOD = {"trust-region": "anica", "fiori": "natural-gradient"}  # that a solver serves
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,8 @@ class Settings:
             value = getattr(self, name)
             valid = isinstance(value, Density) or (isinstance(value, str) and value in choices)
             self._require(name, valid, "one of " + ", ".join(map(repr, choices)))
+        method = ONLY_METHOD.get(self.solver, self.method)
+        self._require("method", self.method == method, f"{method!r} for solver={self.solver!r}")
         self._require("n_components", self.n_components is None or _counts(self.n_components),
                       "a positive integer, or None for all")  # fmt: skip
         self._require("max_iter", _counts(self.max_iter), "a positive integer")
@@ -52,6 +55,11 @@ class Settings:
     @property
     def fits_density(self) -> bool:
         return self.density == "auto"
+
+    @property
+    def textbook(self) -> bool:
+        """Whether the solver is one iteration as published, on all samples, in float64."""
+        return self.solver in ("plain", "fiori")
 
     @property
     def contrast(self) -> Density:
