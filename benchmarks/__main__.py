@@ -15,6 +15,7 @@ SUITES = [
     "intelligibility",
     "eeg",
     "geometry",
+    "scale",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

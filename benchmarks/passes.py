@@ -26,7 +26,7 @@ def _row(d, n):
     rng = np.random.default_rng(0)
     X, W = rng.laplace(scale=0.7, size=(n, d)), Orthogonal(d).random_point(rng)
     tiles, W32, whole = Rows(X).tiled(), W.astype(np.float32), X.T.astype(np.float32, order="C")
-    each = [tile for block in tiles.blocks for tile in block]
+    each = [tile for part in tiles.parts.results() for block in part for tile in block]
     limits = fastest(lambda: [W32 @ Z @ Z.T for Z in each]), fastest(lambda: W32 @ whole @ whole.T)
     log_cosh, fitted = (
         fastest(lambda G=density.G: moments(tiles, W, G), 15)

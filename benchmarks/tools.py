@@ -1,5 +1,6 @@
 """Timing and tables."""
 
+import logging
 import os
 import time
 from pathlib import Path
@@ -31,3 +32,18 @@ def table(title, header, rows):
     for row in rows:
         cells = (f"{cell:.3g}" if isinstance(cell, float | np.floating) else cell for cell in row)
         print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def local_cluster(n_workers):
+    """Return a Dask cluster of single-threaded processes on the loopback address, no dashboard."""
+    from distributed import LocalCluster
+
+    status_pages = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    return LocalCluster(
+        n_workers=n_workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=status_pages,
+        silence_logs=logging.CRITICAL,
+    )

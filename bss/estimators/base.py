@@ -1,11 +1,11 @@
 """What every estimator that finds an unmixing matrix shares."""
 
 import warnings
+from math import prod
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
@@ -14,10 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bss.arrays import Array
 from bss.errors import InputError
 from bss.optim import Outcome
-from bss.samples import apply, threads
+from bss.samples import Affine, threads
+from bss.samples.backends import is_elsewhere
+from bss.samples.writing import write_rows
 from bss.separation.result import Unmixing
+from bss.separation.validation import as_rows
 
-FLOATS = [np.float64, np.float32]
 REMEDIES = {
     Outcome.MAX_ITER: "Raise max_iter, or tol.",
     Outcome.STALLED: "That is as close as rounding allows on these data; raise tol.",
@@ -29,38 +31,48 @@ REMEDIES = {
 class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A fitted linear map from channels to sources, and back."""
 
-    def transform(self, X: ArrayLike) -> Array:
-        """Return the sources in X, as samples x components."""
-        check_is_fitted(self)
-        recording = validate_data(self, X, dtype=FLOATS, reset=False)
-        return self._apply(self.components_, recording, self.mean_)
+    def transform(self, X: Any, out: Any = None) -> Any:
+        """Return the sources in X, as samples x components.
 
-    def inverse_transform(self, X: ArrayLike) -> Array:
-        """Mix sources (samples x components) back into channels."""
+        A Dask array gives a lazy one, and a GPU array one on its device. For sources too large for
+        memory, `out` takes them block by block: the path of a new NPY file, or an array on disk.
+        """
         check_is_fitted(self)
-        sources = check_array(X, dtype=FLOATS)
-        if sources.shape[1] != len(self.components_):
+        X = self._validate(X, reset=False)
+        return self._apply(Affine(self.components_, subtract=self.mean_), X, out)
+
+    def inverse_transform(self, X: Any, out: Any = None) -> Any:
+        """Mix sources (samples x components) back into channels. See `transform` for `out`."""
+        check_is_fitted(self)
+        X = as_rows(X if is_elsewhere(X) else check_array(X, ensure_all_finite=False))
+        if X.shape[1] != len(self.components_):
             raise InputError(
-                f"X has {sources.shape[1]} columns, but there are {len(self.components_)} "
+                f"X has {X.shape[1]} columns, but there are {len(self.components_)} "
                 "components. To remove a component, set its column to zero and keep it."
             )
-        with threads(getattr(self, "n_jobs", None), sources.size) as mapper:
-            return apply(self.mixing_, sources, sources.dtype, mapper, add=self.mean_)
+        return self._apply(Affine(self.mixing_, add=self.mean_), X, out)
 
-    def _apply(self, matrix: Array, X: Array, mean: Array) -> Array:
-        with threads(getattr(self, "n_jobs", None), X.size) as mapper:
-            return apply(matrix, X, X.dtype, mapper, subtract=mean)
+    def _apply(self, affine: Affine, X: Any, out: Any) -> Any:
+        with threads(getattr(self, "n_jobs", None), prod(X.shape)) as mapper:
+            return affine(X, mapper) if out is None else write_rows(affine, X, out, mapper)
 
-    def _validate_for_fit(self, X: ArrayLike) -> Array:
+    def _validate(self, X: Any, *, reset: bool) -> Any:
+        if is_elsewhere(X):
+            return validate_data(self, as_rows(X), reset=reset, skip_check_array=True)
         # The first pass finds non-finite values for free, and integers need no float copy.
-        return validate_data(self, X, dtype="numeric", ensure_all_finite=False)
+        return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+
+    def _validate_for_fit(self, X: Any) -> Any:
+        return self._validate(X, reset=True)
+
+    def _store_matrices(self, X: Any, *matrices: Array) -> None:
+        dtype = np.float32 if str(X.dtype).endswith("float32") else np.float64
+        self.components_, self.mixing_, self.mean_, self.whitening_ = (
+            matrix.astype(dtype) for matrix in matrices
+        )
 
     def _store(self, result: Unmixing, X: Array, tol: float) -> None:
-        dtype = np.float32 if X.dtype == np.float32 else np.float64
-        self.components_ = result.unmixing.astype(dtype)
-        self.mixing_ = result.mixing.astype(dtype)
-        self.mean_ = result.mean.astype(dtype)
-        self.whitening_ = result.whitening.astype(dtype)
+        self._store_matrices(X, result.unmixing, result.mixing, result.mean, result.whitening)
         self.n_iter_ = max(result.n_iter, 1)  # scikit-learn's convention, even for a perfect start
         self.converged_ = result.converged
         self.history_ = result.history

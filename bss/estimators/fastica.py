@@ -60,10 +60,10 @@ class FastICA(Unmixer):
         settings = self._settings()
         result = ica(recording, settings)
         if self.whiten == "arbitrary-variance":  # sources of unit norm, as scikit-learn's are
-            norm = np.sqrt(len(recording))
+            norm = np.sqrt(recording.shape[0])
             result = replace(result, unmixing=result.unmixing / norm, mixing=result.mixing * norm)
         if self.whiten:
-            result = replace(result, whitening=result.whitening / np.sqrt(len(recording)))
+            result = replace(result, whitening=result.whitening / np.sqrt(recording.shape[0]))
         self._store(result, recording, settings.tol)
         return self
 

@@ -1,14 +1,23 @@
 """The ICA estimator."""
 
+from copy import copy
+from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.validation import validate_data
 
+from bss.errors import InputError
 from bss.estimators.base import Unmixer, seed_of
 from bss.optim import Progress
 from bss.progress import fit_progress
+from bss.samples import threads
 from bss.separation.ica import ica, warn_if_unidentifiable
 from bss.separation.settings import Settings
+from bss.separation.stream import Stream, Tracker
+
+LONGEST_HISTORY = 1000  # blocks of a stream
 
 
 class ICA(Unmixer):
@@ -38,6 +47,9 @@ class ICA(Unmixer):
         The most steps to take; for `"fastica"`, for each source.
     reject_outliers : bool
         Whether to leave gross outliers out of the fit. They are transformed like any sample.
+    forgetting : float or None
+        For `partial_fit`: the weight that the past keeps at each new sample, so that about
+        1 / (1 - forgetting) samples are remembered. None remembers all.
     n_jobs : int or None
         Threads. None takes as many as BLAS would, -1 one per core. The result is the same.
     progress : bool or callable
@@ -74,6 +86,7 @@ class ICA(Unmixer):
         tol: float = Settings.tol,
         max_iter: int = Settings.max_iter,
         reject_outliers: bool = Settings.reject_outliers,
+        forgetting: float | None = None,
         n_jobs: int | None = None,
         progress: bool | Progress = False,
         random_state: Any = None,
@@ -86,6 +99,7 @@ class ICA(Unmixer):
         self.tol = tol
         self.max_iter = max_iter
         self.reject_outliers = reject_outliers
+        self.forgetting = forgetting
         self.n_jobs = n_jobs
         self.progress = progress
         self.random_state = random_state
@@ -95,10 +109,51 @@ class ICA(Unmixer):
         recording = self._validate_for_fit(X)
         with fit_progress(self.progress, self.tol) as progress:
             result = ica(recording, self._settings(progress))
-        self.sir_, self.outliers_ = result.sir, result.outliers
+        self.sir_: Any = result.sir
+        self.outliers_ = result.outliers
         self._store(result, recording, self.tol)
+        # What `partial_fit` needs to go on, as plain arrays, so that a pickle holds nothing else.
+        self._stream: Stream | None = None
+        self._sources: tuple[Any, ...] = recording.shape[0], result.correlation, result.shares
         warn_if_unidentifiable(result)
         return self
+
+    def partial_fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Learn from the next block of a stream, by natural-gradient steps whatever the method.
+
+        Components keep their order and sign. A block that is refused changes nothing.
+        """
+        forgetting = 1.0 if self.forgetting is None else self.forgetting
+        if not (isinstance(forgetting, Real) and 0.99 <= forgetting <= 1):
+            raise InputError(
+                f"forgetting must be None or from 0.99 to 1, not {forgetting!r}. It acts at each "
+                "sample: to remember n samples, use 1 - 1 / n."
+            )
+        fitted = self.__sklearn_is_fitted__()
+        # On a copy, because validation records the block's width and names.
+        block = validate_data(copy(self), X, reset=not fitted, dtype=[np.float64, np.float32])
+        stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
+        with threads(1, block.size * block.shape[1]):
+            stream = stream.after(block.astype(np.float64), float(forgetting), self._settings())
+        now = stream.tracker
+        assert now is not None
+        matrices = now.W, now.mixing, now.mean, now.whitening
+        if not fitted:
+            validate_data(self, X, skip_check_array=True)
+            self.n_iter_, self.history_, self.outliers_ = 0, np.empty(0), np.empty(0, dtype=np.intp)
+        self._store_matrices(block, *matrices)
+        self._stream, self.sir_, self.converged_ = stream, now.sir, stream.first_blocks is None
+        self.n_iter_ += 1
+        self.history_ = np.append(self.history_[-LONGEST_HISTORY:], now.residual)
+        return self
+
+    def _stream_from_fit(self) -> Stream:
+        count, correlation, shares = self._sources
+        mean, W = self.mean_.astype(np.float64), self.components_.astype(np.float64)
+        tracker = Tracker(
+            count, mean, W, correlation, self.mixing_ @ correlation, shares, self.sir_
+        )
+        return Stream(tracker, first_blocks=None)
 
     def _settings(self, progress: Progress | None = None) -> Settings:
         return Settings(

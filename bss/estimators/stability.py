@@ -49,7 +49,7 @@ def stability(
     """
     if hasattr(X, "fit"):
         raise InputError("stability takes the data first: stability(X, estimator).")
-    X = as_recording(X)
+    X = as_recording(np.asarray(X))
     if n_runs < 2 or not 1 <= block <= len(X) // 2:
         raise InputError(f"n_runs must be 2 or more, and block from 1 to {len(X) // 2}.")
     rng = np.random.default_rng(seed_of(random_state))

@@ -1,18 +1,19 @@
-"""Passes over data. Storage, precision and threads differ here and nowhere else."""
+"""Passes over data. Storage, precision, threads and devices differ here and nowhere else."""
 
+from bss.samples.affine import Affine
 from bss.samples.base import Samples, outer_sum
-from bss.samples.rows import Rows, apply
+from bss.samples.rows import Rows
 from bss.samples.statistics import Moments, Nonlinearity, histograms, mean_and_covariance, moments
 from bss.samples.threads import threads
 from bss.samples.tiles import Tiles
 
 __all__ = [
+    "Affine",
     "Moments",
     "Nonlinearity",
     "Rows",
     "Samples",
     "Tiles",
-    "apply",
     "histograms",
     "mean_and_covariance",
     "moments",

@@ -2,10 +2,11 @@
 
 import hashlib
 import inspect
+import threading
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,11 +15,10 @@ from numba.extending import overload, register_jitable
 from bss.arrays import Array
 from bss.samples import elementary
 
-if TYPE_CHECKING:
-    from bss.samples.statistics import Nonlinearity
-
 Function = Callable[..., Any]
 f32: Any = np.float32
+
+_making = threading.Lock()
 
 OPTIONS: Any = {"fastmath": True, "error_model": "numpy"}
 INLINED: Any = {**OPTIONS, "forceinline": True}
@@ -46,6 +46,11 @@ def _polynomial(coefficients: Any, x: Any) -> Any:
     return value
 
 
+@overload(elementary.constant, jit_options=INLINED, strict=False)
+def _constant(value: Any) -> Function:
+    return lambda value: f32(value)
+
+
 @overload(elementary.tanh, jit_options=INLINED, strict=False)
 def _tanh(y: Any) -> Function:
     def scalar(y: Any) -> Any:
@@ -63,7 +68,7 @@ def _log_one_plus(t: Any) -> Function:
 @overload(elementary.exp_minus, jit_options=INLINED, strict=False)
 def _exp_minus(t: Any) -> Function:
     def scalar(t: Any) -> Any:
-        halvings = min(t, f32(60)) * f32(np.log2(np.e))
+        halvings = min(t, f32(60)) * f32(1 / np.log(2))
         whole = np.int32(halvings)
         power_of_two = np.int32((127 - whole) << 23).view(f32)  # written into the exponent's bits
         return power_of_two * _polynomial(EXP2_MINUS, halvings - f32(whole))
@@ -76,15 +81,20 @@ def _whole_part(t: Any) -> Function:
     return lambda t: np.int32(t)
 
 
-def scorer(nonlinearity: "Nonlinearity", n_outputs: int) -> Function:
+def _once(make: Function) -> Function:
+    """Cache a maker of kernels, so that threads that ask together share one compilation."""
+    cached = cache(make)
+
+    def locked(*formulas: Function | None) -> Function:
+        with _making:
+            return cached(*formulas)
+
+    return locked
+
+
+@_once
+def scorer(terms: Function, piece: Function | None) -> Function:
     """Return a compiled `statistics._score`."""
-    table = nonlinearity.coefficients
-    table = np.array(np.broadcast_to(table, (n_outputs, *table.shape[1:])), dtype=f32, order="C")
-    return partial(_scorer(nonlinearity.terms, nonlinearity.piece), table=table)
-
-
-@cache
-def _scorer(terms: Function, piece: Function | None) -> Function:
     in_pieces = piece is not None
     formulas = [terms, piece] if piece else [terms]
     piece = piece or elementary.whole_part
@@ -122,7 +132,7 @@ def _scorer(terms: Function, piece: Function | None) -> Function:
     return _compile(score, *formulas)
 
 
-@cache
+@_once
 def counter(piece: Function) -> Function:
     """Return a compiled `statistics._count`."""
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.samples.base import Samples, outer_sum
+from bss.samples.namespace import beside
 from bss.samples.statistics import Nonlinearity
 
 
@@ -15,7 +16,7 @@ def gradient_change(samples: Samples, W: Array, V: Array, nonlinearity: Nonlinea
     W, V = (np.ascontiguousarray(matrix, dtype=samples.dtype) for matrix in (W, V))
 
     def kernel(Z: Array) -> tuple[Array, ...]:
-        _, _, h = nonlinearity(W @ Z)
-        return (outer_sum(h * (V @ Z), Z),)
+        _, _, h = nonlinearity(beside(Z, W) @ Z)
+        return (outer_sum(h * (beside(Z, V) @ Z), Z),)
 
     return samples.average(kernel)[0]

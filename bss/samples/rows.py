@@ -1,116 +1,120 @@
 """Samples read from the caller's array as they are needed, in float64."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, Self
+from copy import copy
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from bss.arrays import Array
-from bss.samples.base import Samples, T, block_length, spread
+from bss.samples.affine import centred
+from bss.samples.backends import open_store
+from bss.samples.base import Samples
+from bss.samples.namespace import beside, namespace, to_host
+from bss.samples.parts import Parts
+from bss.samples.sizes import BLOCK_VALUES, block_length
+from bss.samples.store import Stretch, take_rows
+from bss.samples.thinning import depth_leaving, spread, survivors
 from bss.samples.threads import Mapper
-from bss.samples.tiles import Tiles, cut, tile_length
+from bss.samples.tiles import Tiles, cut
 
 
-@dataclass(eq=False)
-class Rows(Samples):
-    """The rows x of an array, seen as `matrix @ (x - mean)`. Nothing is copied or changed."""
+class View:
+    """Rows x seen as `matrix @ (x - mean)`, some left out. It travels without the data."""
 
-    X: Array  # samples x channels
-    mapper: Mapper = map
     mean: Array | None = None
     matrix: Array | None = None
-    left_out: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # sorted rows
+    left_out: Array = np.empty(0, dtype=np.intp)  # in order
 
-    def __post_init__(self) -> None:
-        self.n_samples = self.X.shape[0] - len(self.left_out)
-        self.n_channels = self.X.shape[1] if self.matrix is None else len(self.matrix)
-        self.dtype = np.dtype(np.float64)
+    def __call__(self, rows: Array) -> Array:
+        Z = centred(rows, self.mean, namespace(rows).float64)
+        return Z if self.matrix is None else beside(Z, self.matrix) @ Z
+
+    def blocks(self, stretch: Stretch) -> Iterator[Array]:
+        return (block for _, block in self.located_blocks(stretch))
+
+    def located_blocks(self, stretch: Stretch) -> Iterator[tuple[range | Array, Array]]:
+        """Yield blocks of one tile, each with the rows that it holds."""
+        n_rows, n_channels = stretch.rows.shape
+        large = isinstance(stretch.rows, np.ndarray) and n_rows * n_channels > 2 * BLOCK_VALUES
+        length = block_length(n_rows, n_channels) if large else max(n_rows, 1)
+        for start in range(0, n_rows, length):
+            rows = stretch.rows[start : min(start + length, n_rows), :]
+            numbers: range | Array = range(first := stretch.start + start, first + rows.shape[0])
+            if len(self.left_out):
+                numbers = np.setdiff1d(np.arange(first, first + rows.shape[0]), self.left_out, True)
+                rows = take_rows(rows, numbers - first) if len(numbers) < rows.shape[0] else rows
+            if len(numbers):
+                yield numbers, self(rows)[None, ...]
+
+
+class Rows(Samples):
+    """The rows of an array of samples x channels, wherever it is kept. It is never changed."""
+
+    dtype = np.float64
+
+    def __init__(self, X: Any, mapper: Mapper = map) -> None:
+        self.X, self.store, self.view = X, open_store(X, mapper), View()
+        self._count()
+
+    @property
+    def parts(self) -> Parts:  # type: ignore[override]
+        return self.store.stretches().then(self.view.blocks)
 
     def seen_as(self, mean: Array | None, matrix: Array | None = None) -> Self:
-        return replace(self, mean=mean, matrix=matrix)
+        """Return the rows x as `matrix @ (x - mean)`."""
+        return self._with(mean=mean, matrix=matrix)
 
     def without(self, rows: Array) -> Self:
-        return replace(self, left_out=np.union1d(self.left_out, rows))
+        return self._with(left_out=np.union1d(self.view.left_out, rows))
 
-    def map(self, function: Callable[[Array], T]) -> Iterator[T]:
-        length = block_length(self.n_samples, self.X.shape[1], tile_length(self.n_channels))
-
-        def work(start: int) -> T:
-            stop = min(start + length, self.n_samples)
-            first, last = self._rows_at(np.array([start, stop - 1]))
-            rows = self.X[first : last + 1]
-            if len(rows) > stop - start:
-                rows = rows[self._rows_at(np.arange(start, stop)) - first]
-            return function(self._view(rows)[None])
-
-        return self.mapper(work, range(0, self.n_samples, length))
-
-    def take(self, rows: Array) -> Array:
-        """Return the given rows of X as they are seen, channels first."""
-        return self._view(self.X[rows])
-
-    def draw(self, count: int) -> Array:
-        """Return up to `count` samples from all over the recording, channels first."""
-        return self.take(self._rows_at(spread(count, self.n_samples)))
-
-    def rows_where(self, test: Callable[[Array], Any]) -> Array:
-        """Return the rows of X whose samples pass a test, which flags the samples of a block."""
-
-        def flagged(block: Array) -> tuple[Array, int]:
-            return np.flatnonzero(test(block)), block.shape[2]
-
-        found, start = [], 0
-        for positions, length in self.map(flagged):
-            found.append(start + positions)
-            start += length
-        return self._rows_at(np.concatenate(found))
+    def thinned(self, depth: int) -> Self:
+        """Return one row in `THINNING ** depth`."""
+        thin = copy(self)
+        thin.store = self.store.thinned(depth)
+        return thin._with(left_out=survivors(self.view.left_out, depth, thin.store.n_rows))
 
     def tiled(self) -> Tiles:
-        """Store the samples as they are seen, in half the memory of float64."""
-        return Tiles([block for blocks in self.map(cut) for block in blocks], self.mapper)
+        """Return the samples as they are seen, in float32; stored, if there is room."""
+        tiles = Tiles(self.parts.then(cut), self.n_samples, self.n_channels)
+        return tiles.kept() if self.store.keeps_tiles else tiles
 
-    def _rows_at(self, positions: Array) -> Array:
-        """Turn positions among the samples kept into rows of X."""
-        kept_before = self.left_out - np.arange(len(self.left_out))
-        return positions + np.searchsorted(kept_before, positions, side="right")
+    def take(self, rows: Array) -> Array:
+        """Return the given rows as they are seen, channels first."""
+        return self.view(self.store.take(rows))
 
-    def _view(self, rows: Array) -> Array:
-        centred = _centred(rows, self.mean, np.float64)
-        return centred if self.matrix is None else self.matrix @ centred
+    def draw(self, count: int) -> Array:
+        """Return about `count` samples from all over the recording, channels first."""
+        thin = self.thinned(depth_leaving(count, self.store.n_rows))
+        return thin.take(np.setdiff1d(spread(count, thin.store.n_rows), thin.view.left_out, True))
+
+    def exceeding(self, measure: Callable[[Array], Array], limit: float) -> tuple[Array, Array]:
+        """Return the rows where a measure of the samples passes a limit, and its values there."""
+        found = self.store.stretches().then(partial(_exceeding, self.view, measure, limit))
+        rows, values = np.hstack(list(found.results()))
+        return rows.astype(np.intp), values
+
+    def _with(self, **changes: Array | None) -> Self:
+        changed = copy(self)
+        changed.view = copy(self.view)
+        vars(changed.view).update(changes)
+        changed._count()
+        return changed
+
+    def _count(self) -> None:
+        self.n_samples = self.store.n_rows - len(self.view.left_out)
+        matrix = self.view.matrix
+        self.n_channels = self.store.n_channels if matrix is None else len(matrix)
 
 
-def apply(
-    matrix: Array,
-    X: Array,
-    dtype: DTypeLike,
-    mapper: Mapper = map,
-    *,
-    subtract: Array | None = None,
-    add: Array | None = None,
+def _exceeding(
+    view: View, measure: Callable[[Array], Array], limit: float, stretch: Stretch
 ) -> Array:
-    """Return `(X - subtract) @ matrix.T + add` in `dtype`, with no temporary of the size of X."""
-    out = np.empty((len(X), len(matrix)), dtype)
-    transposed, length = matrix.T.astype(dtype), block_length(*X.shape)
-
-    def work(start: int) -> None:
-        rows = slice(start, start + length)
-        centred = X[rows] if subtract is None else _centred(X[rows], subtract, dtype).T
-        np.matmul(centred, transposed, out=out[rows])
-        if add is not None:
-            np.add(out[rows].T, add[:, None], out=out[rows].T, order=_order(out))
-
-    list(mapper(work, range(0, len(X), length)))
-    return out
-
-
-def _centred(rows: Array, mean: Array | None, dtype: DTypeLike) -> Array:
-    """Return `rows - mean`, channels first."""
-    column = 0.0 if mean is None else mean[:, None]
-    return np.subtract(rows.T, column, dtype=dtype, order=_order(rows))
-
-
-def _order(rows: Array) -> Literal["C", "K"]:
-    """NumPy is slow along a short axis, so with few channels it is made to run along time."""
-    return "C" if rows.shape[1] < 16 else "K"
+    found = [np.empty((2, 0))]
+    for numbers, block in view.located_blocks(stretch):
+        values = to_host(measure(block))[0]
+        positions = np.flatnonzero(values > limit)
+        rows = numbers.start + positions if isinstance(numbers, range) else numbers[positions]
+        found.append(np.vstack([rows, values[positions]]))
+    return np.hstack(found)

@@ -1,14 +1,15 @@
 """The passes that ICA makes over its samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bss.arrays import Array
-from bss.samples.base import Samples, outer_sum
+from bss.samples.base import Samples, Sums, channel_sum, outer_sum
+from bss.samples.namespace import beside, namespace, to_host
 from bss.samples.threads import SMALL_JOB
 
 N_COEFFICIENTS = 4
@@ -29,10 +30,11 @@ class Nonlinearity:
 
     def __call__(self, Y: Array) -> tuple[Array, Array, Array]:
         """Return G, g and h of outputs that lie along the last axis but one."""
-        table = self.coefficients.astype(Y.dtype, copy=False)
-        outputs = np.arange(len(table))[:, None] * table.shape[1]
-        rows = outputs + self.piece(Y) if self.piece else outputs
-        p = table.reshape(-1, N_COEFFICIENTS).take(rows, axis=0)
+        xp = namespace(Y)
+        n_outputs, n_pieces, _ = self.coefficients.shape
+        rows = _first_rows(Y, n_outputs, n_pieces) + (self.piece(Y) if self.piece else 0)
+        table = beside(Y, self.coefficients.reshape(-1, N_COEFFICIENTS))
+        p = xp.reshape(xp.take(table, xp.reshape(rows, (-1,)), axis=0), (*rows.shape, -1))
         return self.terms(Y, [p[..., k] for k in range(N_COEFFICIENTS)])
 
 
@@ -53,55 +55,74 @@ def moments(
     The pass is two matrix products; `with_hyy` adds a third.
     """
     W = np.ascontiguousarray(W, dtype=samples.dtype)
-    score: Callable[[Array, Array], tuple[Array, Array]] = partial(_score, nonlinearity)
-    if nonlinearity.compilable and _worth_compiling(samples):
-        from bss.samples import compiled
+    table = np.broadcast_to(
+        nonlinearity.coefficients, (len(W), *nonlinearity.coefficients.shape[1:])
+    )
+    nonlinearity = replace(nonlinearity, coefficients=np.array(table, samples.dtype, order="C"))
+    fuse = nonlinearity.compilable and _worth_compiling(samples)
 
-        score = compiled.scorer(nonlinearity, len(W))
-
-    def kernel(Z: Array) -> tuple[Array, ...]:
-        Y = W @ Z
-        squares = np.square(Y if with_hyy else Y[:, :0])
-        G, h = score(Y, H := np.empty_like(squares))
+    def kernel(Z: Array) -> Sums:
+        Y = beside(Z, W) @ Z
+        squared = Y if with_hyy else Y[:, :0, :]
+        squares, H = squared * squared, namespace(Y).empty_like(squared)
+        if fuse and isinstance(Y, np.ndarray):
+            score = _compiled().scorer(nonlinearity.terms, nonlinearity.piece)
+            G, h = score(Y, H, nonlinearity.coefficients)
+        else:
+            G, h = _score(Y, H, nonlinearity)
         return G, h, outer_sum(Y, Z), outer_sum(H, squares)
 
     return Moments(*samples.average(kernel))
 
 
-def _score(nonlinearity: Nonlinearity, Y: Array, H: Array) -> tuple[Array, Array]:
+def _score(Y: Array, H: Array, nonlinearity: Nonlinearity) -> tuple[Array, Array]:
     """Overwrite Y with g(Y), and H, unless it is empty, with h(Y). Return the sums of G and h."""
-    G, Y[:], h = nonlinearity(Y)
-    if H.size:
-        H[:] = h
-    return _sum(G), _sum(h)
+    G, Y[...], h = nonlinearity(Y)
+    if H.shape[1]:
+        H[...] = h
+    return channel_sum(G), channel_sum(h)
 
 
 def histograms(samples: Samples, W: Array, piece: Callable[[Any], Any], n_pieces: int) -> Array:
     """Return the share of each output's samples that falls in each piece."""
-    W = np.ascontiguousarray(W, dtype=samples.dtype)
-    count: Callable[[Array, int], Array] = partial(_count, piece)
-    if _worth_compiling(samples):
-        from bss.samples import compiled
+    W, fuse = np.ascontiguousarray(W, dtype=samples.dtype), _worth_compiling(samples)
 
-        count = compiled.counter(piece)
-    return samples.average(lambda Z: (count(W @ Z, n_pieces),))[0]
+    def kernel(Z: Array) -> Sums:
+        Y = beside(Z, W) @ Z
+        if fuse and isinstance(Y, np.ndarray):
+            return (_compiled().counter(piece)(Y, n_pieces),)
+        return (_count(Y, n_pieces, piece),)
+
+    return samples.average(kernel)[0]
 
 
-def _count(piece: Callable[[Any], Any], Y: Array, n_pieces: int) -> Array:
-    bins = piece(Y) + n_pieces * np.arange(Y.shape[1])[:, None]
-    return np.bincount(bins.ravel(), minlength=Y.shape[1] * n_pieces).reshape(-1, n_pieces)
+def _count(Y: Array, n_pieces: int, piece: Callable[[Any], Any]) -> Array:
+    xp, n_outputs = namespace(Y), Y.shape[1]
+    bins = xp.reshape(piece(Y) + _first_rows(Y, n_outputs, n_pieces), (-1,))
+    if xp is np:
+        counts = np.bincount(bins, minlength=n_outputs * n_pieces)
+    else:  # the array API has no bincount
+        edges = beside(Y, np.arange(n_outputs * n_pieces + 1), xp.int64)
+        counts = np.diff(to_host(xp.searchsorted(xp.sort(bins), edges)))
+    return counts.reshape(n_outputs, n_pieces)
 
 
 def mean_and_covariance(samples: Samples) -> tuple[Array, Array]:
     """Return both from one pass, which is accurate if the samples are roughly centred."""
-    mean, product = samples.average(lambda Z: (_sum(Z), outer_sum(Z, Z)))
+    mean, product = samples.average(lambda Z: (channel_sum(Z), outer_sum(Z, Z)))
     return mean, product - np.outer(mean, mean)
 
 
-def _sum(block: Array) -> Array:
-    return block.sum(axis=2).sum(axis=0, dtype=np.float64)
+def _first_rows(Y: Array, n_outputs: int, n_pieces: int) -> Array:
+    """Return where each output's pieces begin in a flat table, as a column."""
+    return beside(Y, n_pieces * np.arange(n_outputs)[:, None], namespace(Y).int64)
 
 
 def _worth_compiling(samples: Samples) -> bool:
     # Size alone decides, not whether Numba is loaded, so that every run rounds alike.
-    return samples.dtype == np.float32 and samples.n_values >= SMALL_JOB
+    return samples.dtype is np.float32 and samples.n_values >= SMALL_JOB
+
+
+def _compiled() -> Any:
+    """Load Numba where a kernel runs, which may be a worker, and only when it is needed."""
+    return import_module("bss.samples.compiled")

@@ -1,71 +1,60 @@
-"""Samples kept in memory in the form that a pass reads fastest."""
+"""Samples in the form that a pass reads fastest."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from itertools import chain
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
 from bss.arrays import Array
-from bss.samples.base import Samples, T, block_count, spread
+from bss.samples.base import Samples
+from bss.samples.namespace import beside, namespace
+from bss.samples.parts import Parts
+from bss.samples.sizes import tile_length
 from bss.samples.statistics import mean_and_covariance
-from bss.samples.threads import Mapper
+
+DEVICE_TILE = 4096  # short enough for a sum in float32
 
 
 @dataclass(eq=False)
 class Tiles(Samples):
     """Contiguous float32 blocks, cut into tiles that stay in cache between two products."""
 
-    blocks: list[Array]
-    mapper: Mapper = map
+    parts: Parts
+    n_samples: int
+    n_channels: int
+    dtype = np.float32
 
-    def __post_init__(self) -> None:
-        self.n_samples = sum(block.shape[0] * block.shape[2] for block in self.blocks)
-        self.n_channels = self.blocks[0].shape[1]
-        self.dtype = np.dtype(np.float32)
+    def kept(self) -> Self:
+        """Store the tiles, in half the memory of float64, so that no pass makes them again."""
+        return replace(self, parts=self.parts.then(list).kept())
 
-    def map(self, function: Callable[[Array], T]) -> Iterator[T]:
-        return self.mapper(function, self.blocks)
-
-    def thinned(self, factor: int) -> "Tiles":
-        """Return one sample in `factor`, made white again."""
-        positions = cache(lambda length: spread(-(-length // factor), length))
-
-        def thin(block: Array) -> Array:
-            return np.concatenate(block.take(positions(block.shape[2]), axis=2), axis=1)
-
-        def gather(blocks: list[Array]) -> Array:
-            return np.hstack([thin(block) for block in blocks])[None]
-
-        size = -(-len(self.blocks) // block_count(self.n_values // factor))
-        groups = [self.blocks[i : i + size] for i in range(0, len(self.blocks), size)]
-        gathered = list(self.mapper(gather, groups))
-        mean, covariance = mean_and_covariance(Tiles(gathered, self.mapper))
+    def whitened(self) -> Self:
+        """Remove the sampling error from the mean and covariance of an excerpt of white data."""
+        mean, covariance = mean_and_covariance(self)
         variances, axes = np.linalg.eigh(covariance)
-        # The floor is for a source so sparse that none of its events was drawn.
-        whitener = ((axes / np.sqrt(np.maximum(variances, 0.01))) @ axes.T).astype(np.float32)
-
-        def whiten(block: Array) -> list[Array]:
-            block -= mean[:, None].astype(np.float32)
-            return cut(whitener @ block)
-
-        return Tiles(list(chain.from_iterable(self.mapper(whiten, gathered))), self.mapper)
+        # The floor is for a source so sparse that none of its events is in the excerpt.
+        matrix = (axes / np.sqrt(np.maximum(variances, 0.01))) @ axes.T
+        return replace(self, parts=self.parts.then(partial(_transform, matrix, mean)))
 
 
-def tile_length(n_channels: int) -> int:
-    """Return how many samples make a tile."""
-    # Products of up to a million multiplications take OpenBLAS's faster small-matrix path.
-    length = min(1024, 24576 // n_channels, 10**6 // n_channels**2) // 32 * 32
-    return length if length >= 128 else 512
+def _transform(matrix: Array, mean: Array, blocks: Iterable[Array]) -> Iterator[Array]:
+    return (beside(Z, matrix) @ (Z - beside(Z, mean[:, None])) for Z in blocks)
 
 
-def cut(block: Array) -> list[Array]:
-    """Turn a block of one tile into float32 blocks: whole tiles, and the rest if any."""
-    channels = block[0]
-    n_channels, n_samples = channels.shape
-    length = min(tile_length(n_channels), n_samples)
-    whole = n_samples - n_samples % length
-    tiles = channels[:, :whole].reshape(n_channels, -1, length).transpose(1, 0, 2)
-    parts = tiles, block[:, :, whole:]
-    return [np.ascontiguousarray(part, dtype=np.float32) for part in parts if part.size]
+def cut(blocks: Iterable[Array]) -> Iterator[Array]:
+    """Turn blocks of one tile into float32 blocks: whole tiles, and the rest if any."""
+    for block in blocks:
+        xp, (_, n_channels, n_samples) = namespace(block), block.shape
+        length = min(tile_length(n_channels) if xp is np else DEVICE_TILE, n_samples)
+        whole = n_samples - n_samples % length
+        tiles = xp.reshape(block[0, :, :whole], (n_channels, -1, length))
+        yield _single(xp.permute_dims(tiles, (1, 0, 2)))
+        if whole < n_samples:
+            yield _single(block[:, :, whole:])
+
+
+def _single(block: Array) -> Array:
+    xp = namespace(block)
+    return np.ascontiguousarray(block, np.float32) if xp is np else xp.astype(block, xp.float32)

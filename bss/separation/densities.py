@@ -1,7 +1,4 @@
-"""The fixed contrasts G, each with its derivatives g and h.
-
-Constants are float32, because a float64 would halve the speed of the compiled loop.
-"""
+"""The fixed contrasts G, each with its derivatives g and h."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,9 +8,7 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.samples import Nonlinearity
-from bss.samples.elementary import exp_minus, log_one_plus, tanh
-
-ONE, HALF, THREE = np.float32(1), np.float32(0.5), np.float32(3)
+from bss.samples.elementary import constant, exp_minus, log_one_plus, tanh
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,14 +35,14 @@ def _log_cosh(y: Any, p: Any) -> tuple[Any, Any, Any]:
 def _exp(y: Any, p: Any) -> tuple[Any, Any, Any]:
     """G = -exp(-y^2 / 2), which large values hardly move."""
     square = y * y
-    bell = exp_minus(HALF * square)
-    return -bell, y * bell, (ONE - square) * bell
+    bell = exp_minus(constant(0.5) * square)
+    return -bell, y * bell, (constant(1) - square) * bell
 
 
 def _cube(y: Any, p: Any) -> tuple[Any, Any, Any]:
     """G = y^4 / 4, the kurtosis."""
     square = y * y
-    return HALF * HALF * square * square, square * y, THREE * square
+    return constant(0.25) * square * square, square * y, constant(3) * square
 
 
 CONTRASTS = {"logcosh": _log_cosh, "exp": _exp, "cube": _cube}

@@ -9,19 +9,17 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import ndtr
 
 from bss.arrays import Array
-from bss.samples import Samples
 from bss.separation import grid
 
 BLEND = np.tan(np.pi / 8) ** 2  # the median crosstalk of two outputs turned by a random angle
 
 
-def assess(
-    samples: Samples, W: Array, scores: tuple[Array, Array], method: str
-) -> tuple[Array, Array]:
-    """Return each output's signal-to-interference ratio in dB, and flags for the Gaussian ones."""
-    shares = grid.shares(samples, W)
-    gaussian = gaussian_outputs(shares, samples.n_samples)
-    power = crosstalk(shares, samples.n_samples, scores, method, samples.n_channels)
+def assess(shares: Array, n_counted: float, power: Array) -> tuple[Array, Array]:
+    """Return each output's signal-to-interference ratio in dB, and flags for the Gaussian ones.
+
+    `shares` are histograms of `n_counted` samples, and `power` is the expected `crosstalk`.
+    """
+    gaussian, power = gaussian_outputs(shares, n_counted), power.copy()
     # Gaussian outputs are arbitrary blends of each other, whatever the fit made of their noise.
     power[np.ix_(*[np.flatnonzero(gaussian)] * 2)] = BLEND
     np.fill_diagonal(power, 0)
@@ -29,7 +27,7 @@ def assess(
 
 
 def crosstalk(
-    shares: Array, n_samples: int, scores: tuple[Array, Array], method: str, n_sources: int
+    shares: Array, n_samples: float, scores: tuple[Array, Array], method: str, n_sources: int
 ) -> Array:
     """Return the expected power of source j in output i, given g and h on the grid."""
     g, h = scores
@@ -66,7 +64,7 @@ def _smooth_tests() -> Array:
 SMOOTH_TESTS = _smooth_tests()
 
 
-def gaussian_outputs(shares: Array, n_samples: int) -> Array:
+def gaussian_outputs(shares: Array, n_samples: float) -> Array:
     """Flag the largest group of outputs that are no further from Gaussian than chance allows.
 
     Neyman's smooth test, with as many terms as pay their way, gives each output a statistic. The

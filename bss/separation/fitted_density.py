@@ -12,8 +12,9 @@ from scipy.special import ndtr
 
 from bss.arrays import Array
 from bss.samples import Nonlinearity, Samples
+from bss.samples.elementary import constant
 from bss.separation import grid
-from bss.separation.densities import HALF, Density
+from bss.separation.densities import Density
 
 # The basis is 1, y and tanh steps at three scales, each scale spread over these quantiles.
 LEVELS = ndtr(np.concatenate([np.linspace(-2, 2, n_steps + 2) for n_steps in (1, 3, 9)]))
@@ -26,7 +27,7 @@ def _tabulated(y: Any, p: Any) -> tuple[Any, Any, Any]:
     """g is linear in each cell, whose coefficients are its left edge, and G, g and h there."""
     offset = y - p[0]
     g = p[2] + p[3] * offset
-    return p[1] + HALF * offset * (g + p[2]), g, p[3]
+    return p[1] + constant(0.5) * offset * (g + p[2]), g, p[3]
 
 
 def _tabulate(scores: Array, blur: float) -> Density:
@@ -60,11 +61,19 @@ def fit_density(samples: Samples, W: Array, blur: float) -> Density:
     """Fit a score to each output of W, whose rows have unit length."""
     shares = grid.shares(samples, W)
     groups = np.array_split(shares, -(-len(shares) // 8))  # whose bases stay in cache
-    scores = samples.mapper(lambda group: fit_scores(group, samples.n_samples, blur), groups)
+    scores = samples.parts.mapper(lambda group: fit_scores(group, samples.n_samples, blur), groups)
     return _tabulate(np.concatenate(list(scores)), blur)
 
 
-def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array:
+def density_of(shares: Array, n_samples: float, blur: float, contrast: Density | None) -> Density:
+    """Fit histograms as `fit_density` does; given a contrast, by y and its derivative alone."""
+    if contrast is None:
+        return _tabulate(fit_scores(shares, n_samples, blur), blur)
+    basis = np.stack([grid.EDGES**0, grid.EDGES, contrast.G(grid.EDGES[None])[1][0]])
+    return _tabulate(_coefficients(basis, shares, n_samples, blur)[..., 0] @ basis, blur)
+
+
+def fit_scores(shares: Array, n_samples: float, blur: float = LEAST_BLUR) -> Array:
     """Return the score of each histogram at the grid's edges."""
     locations, widths, ends = _place_steps(shares, n_samples, narrowest=1.3 * blur)
     basis = np.empty((len(shares), 2 + locations.shape[1], len(grid.EDGES)))
@@ -78,13 +87,13 @@ def fit_scores(shares: Array, n_samples: int, blur: float = LEAST_BLUR) -> Array
     return np.where(in_tail & (outwards * scores < 0), 0, scores)
 
 
-def _coefficients(basis: Array, shares: Array, n_samples: int, blur: float) -> Array:
+def _coefficients(basis: Array, shares: Array, n_samples: float, blur: float) -> Array:
     """Solve for c, shrinking whatever the samples do not support."""
     root = np.sqrt(shares)[:, None]
     values = (basis[..., 1:] + basis[..., :-1]) * (root / 2)
     slopes = np.diff(basis) * (root / grid.WIDTHS)
     gram, roughness, mean_slopes = values @ values.mT, slopes @ slopes.mT, slopes @ root.mT
-    steps = np.arange(2, basis.shape[1])
+    steps = np.arange(2, basis.shape[-2])
     ridge = RIDGE / n_samples * roughness[:, steps, steps]
 
     def solve(blurs: Array | float, ridge: Array) -> Array:
@@ -101,7 +110,7 @@ def _coefficients(basis: Array, shares: Array, n_samples: int, blur: float) -> A
     return c
 
 
-def _place_steps(shares: Array, n_samples: int, narrowest: float) -> tuple[Array, Array, Array]:
+def _place_steps(shares: Array, n_samples: float, narrowest: float) -> tuple[Array, Array, Array]:
     """Return the steps' locations and widths, and the quantiles between which they are spread."""
     cumulative = shares.cumsum(axis=1)
 

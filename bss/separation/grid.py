@@ -9,15 +9,15 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.samples import Samples, histograms
-from bss.samples.elementary import whole_part
+from bss.samples.elementary import constant, whole_part
 
 N_CELLS = 512
-MIDDLE, REACH, KNEE = np.float32(N_CELLS / 2), np.float32(N_CELLS / 2 - 0.5), np.float32(1.5)
+MIDDLE, REACH, KNEE = N_CELLS / 2, N_CELLS / 2 - 0.5, 1.5
 
 
 def cell(y: Any) -> Any:
     """Return the cell that holds y. Every finite y has one."""
-    return whole_part(MIDDLE + REACH * (y / (KNEE + abs(y))))
+    return whole_part(constant(MIDDLE) + constant(REACH) * (y / (constant(KNEE) + abs(y))))
 
 
 def _edges() -> Array:

@@ -2,6 +2,8 @@
 
 import warnings
 from dataclasses import replace
+from math import prod
+from typing import Any
 
 import numpy as np
 
@@ -9,35 +11,40 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.manifolds import Orthogonal
 from bss.samples import Rows, threads
-from bss.separation import diagnostics, outliers
+from bss.separation import diagnostics, grid, outliers
 from bss.separation.result import Unmixing
 from bss.separation.schedule import Route
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording
 from bss.separation.whitening import Whitening, fit_whitening, warn_if_fewer
 
+MOST_SUSPECT_VALUES = 1 << 21  # that are judged at once
 
-def ica(X: Array, settings: Settings) -> Unmixing:
+
+def ica(X: Any, settings: Settings) -> Unmixing:
     """Find the independent sources in X (samples x channels)."""
     X = as_recording(X)
-    with threads(settings.n_jobs, X.size) as mapper:
+    with threads(settings.n_jobs, prod(X.shape)) as mapper:
         rows = Rows(X, mapper)
         if settings.reject_outliers:
             rows = rows.without(_gross_outliers(rows, settings))
         result = _fit(rows, settings)
     warn_if_fewer(len(result.unmixing), settings.n_components)
-    return replace(result, outliers=rows.left_out).in_standard_form()
+    return replace(result, outliers=rows.view.left_out).in_standard_form()
 
 
 def warn_if_unidentifiable(result: Unmixing) -> None:
     """One Gaussian source is whatever the others leave; two or more cannot be told apart."""
+    if result.sir is None or result.gaussian is None:
+        return
     if len(named := np.flatnonzero(result.gaussian)) > 1:
         warnings.warn(
             f"{len(named)} of the {len(result.sir)} components cannot be told from Gaussian noise "
             f"(numbers {', '.join(map(str, named))}, counting from 0; estimated SIR "
             f"{result.sir[named].max():.0f} dB at best). ICA cannot identify Gaussian sources, so "
-            "these are arbitrary blends of each other; the rest are not affected. Treat them as "
-            "one subspace, lower n_components, or record more samples.",
+            "these are arbitrary blends of each other; the rest are not affected. If the samples "
+            "are a time series, bss.SOBI (--method sobi) can separate them by their spectra. "
+            "Otherwise treat them as one subspace, or record more samples.",
             SeparationWarning,
             stacklevel=3,
         )
@@ -51,8 +58,10 @@ def _gross_outliers(rows: Rows, settings: Settings) -> Array:
     if not np.ptp(ordinary, axis=1).any():
         return suspects[:0]
     quick = Settings(settings.n_components, tol=1e-3, max_iter=60)
-    trial = _fit(Rows(ordinary.T, rows.mapper), quick)
-    return suspects[~outliers.belong_to_sources(rows.take(suspects), ordinary, trial)]
+    trial = _fit(Rows(ordinary.T, rows.store.mapper), quick)
+    batches = np.array_split(suspects, 1 + len(suspects) * rows.n_channels // MOST_SUSPECT_VALUES)
+    sound = [outliers.belong_to_sources(rows.take(batch), ordinary, trial) for batch in batches]
+    return suspects[~np.concatenate(sound)]
 
 
 def _fit(rows: Rows, settings: Settings) -> Unmixing:
@@ -68,7 +77,11 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
     route = Route.through(rows.seen_as(whitening.mean, whitening.matrix), settings)
     start = _start(settings, n_sources, len(whitening.matrix))
     found = route.one_by_one(start) if one_by_one else route.all_at_once(start)
-    sir, gaussian = diagnostics.assess(route.levels[-1], found.W, found.scores, settings.method)
+    shares = grid.shares(route.excerpt, found.W)
+    power = diagnostics.crosstalk(
+        shares, rows.n_samples, found.scores, settings.method, len(start.T)
+    )
+    sir, gaussian = diagnostics.assess(shares, route.excerpt.n_samples, power)
     return Unmixing(
         mean=whitening.mean,
         unmixing=found.W @ whitening.matrix,
@@ -78,6 +91,8 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
         outcome=found.outcome,
         sir=sir,
         gaussian=gaussian,
+        correlation=found.W @ found.W.T,
+        shares=shares,
     )
 
 

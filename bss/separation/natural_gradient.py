@@ -33,13 +33,9 @@ class Likelihood(ParallelObjective):
         return Measured(point, cost, gradient, np.abs(gradient).max(), means)
 
     def precondition(self, here: Measured, step: Array) -> Array:
-        """Solve [[a_ij, 1], [1, a_ji]] for each pair, shifted where it is not positive."""
         a = self.pair_curvature(here)
-        scale_curvature = np.maximum(1 + a.diagonal(), 0.1)
-        lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
-        a += np.maximum(MIN_CURVATURE - lowest, 0)
-        solved = (a.T * step - step.T) / (a * a.T - 1)
-        np.fill_diagonal(solved, step.diagonal() / scale_curvature)
+        solved = solve_pairs(a, step)
+        np.fill_diagonal(solved, step.diagonal() / np.maximum(1 + a.diagonal(), 0.1))
         return solved
 
     def pair_curvature(self, here: Measured) -> Array:
@@ -79,3 +75,10 @@ class MutualInformation(Likelihood):
 
     def pair_curvature(self, here: Measured) -> Array:
         return super().pair_curvature(here) + (1 - here.gy)[:, None]
+
+
+def solve_pairs(a: Array, step: Array) -> Array:
+    """Solve [[a_ij, 1], [1, a_ji]] for each pair of outputs, shifted where it is not positive."""
+    lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
+    a = a + np.maximum(MIN_CURVATURE - lowest, 0)
+    return (a.T * step - step.T) / (a * a.T - 1)

@@ -8,6 +8,7 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.samples import Rows
+from bss.samples.base import squared_norms
 from bss.separation.result import Unmixing
 
 BULK = 0.95  # the share of samples that is taken to be sound
@@ -20,12 +21,13 @@ def far_rows(rows: Rows) -> Array:
     bulk = _bulk(rows.draw(max(2048, 20 * rows.n_channels)))
     if bulk is None:
         return np.empty(0, dtype=np.intp)
-    seen = rows.seen_as(*bulk)
     with np.errstate(invalid="ignore", over="ignore"):
-        far = seen.rows_where(lambda Z: np.einsum("tcn,tcn->tn", Z, Z) > FAR**2)
-        if not 0 < len(far) < 2 * (1 - BULK) * rows.n_samples or not np.isfinite(rows.X[far]).all():
-            return far[:0]
-        radii = np.linalg.norm(seen.take(far), axis=0)
+        far, squares = rows.seen_as(*bulk).exceeding(squared_norms, FAR**2)
+    if not 0 < len(far) < 2 * (1 - BULK) * rows.n_samples:
+        return far[:0]
+    if np.isinf(squares).any():
+        rows.store.refuse_non_finite()
+    radii = np.sqrt(squares.clip(max=1e300))
     # An ordinary heavy tail thins out gradually, and does not reach very far.
     ordered = np.concatenate([[FAR], np.sort(radii)])
     suspicious = ordered[-1] > VERY_FAR or (ordered[1:] > GAP * ordered[:-1]).any()
@@ -61,6 +63,7 @@ def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Arra
 
     Both arrays are channels first.
     """
+    assert trial.sir is not None and trial.gaussian is not None
     Y, ordinary_Y = (_coordinates(X, ordinary, trial) for X in (suspects, ordinary))
     usual = 1.5 * np.abs(ordinary_Y).max(axis=1, keepdims=True)
     Y = np.clip(Y / usual, -1e100, 1e100)

@@ -19,8 +19,11 @@ class Unmixing:
     whitening: Array
     history: Array  # the largest entry of the gradient, at the start and after each step
     outcome: Outcome
-    sir: Array  # a blind estimate of each component's signal-to-interference ratio, in dB
-    gaussian: Array  # flags the components that cannot be told from a Gaussian
+    # What ICA adds, for each component:
+    sir: Array | None = None  # a blind estimate of the signal-to-interference ratio, in dB
+    gaussian: Array | None = None  # whether it cannot be told from a Gaussian
+    shares: Array | None = None  # its histogram on the grid
+    correlation: Array | None = None  # with each of the others
     outliers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # rows left out
 
     @property
@@ -37,11 +40,18 @@ class Unmixing:
         mixing = self.mixing[:, order]
         # The margin keeps rounding from choosing between equal weights of opposite sign.
         largest = np.argmax(np.abs(mixing) >= 0.999 * np.abs(mixing).max(axis=0), axis=0)
-        signs = np.sign(mixing[largest, np.arange(len(order))])
-        return replace(
-            self,
-            unmixing=signs[:, None] * self.unmixing[order],
-            mixing=mixing * signs,
-            sir=self.sir[order],
-            gaussian=self.gaussian[order],
-        )
+        return self.rearranged(order, np.sign(mixing[largest, np.arange(len(order))]))
+
+    def rearranged(self, order: Array, signs: Array) -> Self:
+        """Put the components in the given order, and then multiply them by `signs`."""
+        flipped = signs[:, None] < 0
+        changes = {
+            "unmixing": lambda W: signs[:, None] * W[order],
+            "mixing": lambda A: A[:, order] * signs,
+            "sir": lambda sir: sir[order],
+            "gaussian": lambda flags: flags[order],
+            "shares": lambda shares: np.where(flipped, shares[order, ::-1], shares[order]),
+            "correlation": lambda C: C[np.ix_(order, order)] * np.outer(signs, signs),
+        }
+        known = {name: value for name in changes if (value := getattr(self, name)) is not None}
+        return replace(self, **{name: changes[name](value) for name, value in known.items()})

@@ -2,7 +2,8 @@
 
     1. FastICA's fixed point, on few samples: its long jumps find the basin fastest.
     2. For a fitted density: a search of doubtful pairs, then each source's own score.
-    3. L-BFGS on the method's own cost, on ever more samples, in float32.
+    3. L-BFGS on the method's own cost, on ever more samples, in float32. Densities are fitted on
+       up to a few hundred thousand samples, and then stay as they are.
     4. The same in float64, if `tol` is beyond float32.
 
 `solver="trust-region"` puts exact Newton in the place of L-BFGS on all samples. `"plain"` and
@@ -28,15 +29,15 @@ from bss.optim import (
     trust_region,
 )
 from bss.samples import Rows, Samples
+from bss.samples.thinning import depth_leaving, excerpt_depth
 from bss.separation import pair_search
 from bss.separation.anica import RotationContrast
 from bss.separation.fastica import UnitContrast
 from bss.separation.fitted_density import unfitted
 from bss.separation.natural_gradient import Likelihood, MutualInformation
-from bss.separation.objective import Objective, ParallelObjective
+from bss.separation.objective import FINE, Objective, ParallelObjective
 from bss.separation.settings import Settings
 
-THINNING = 4
 OPENING_STEPS = 20
 ROUGH_STEPS = 40
 ROUGH = 0.1  # times 1 / sqrt(N): well below a contrast gradient's sampling error
@@ -59,17 +60,23 @@ class Route:
 
     white: Rows
     levels: list[Samples]  # from the fewest samples to all
+    excerpt: Samples  # the level that shows the sources' densities well enough
     settings: Settings
 
     @classmethod
     def through(cls, white: Rows, settings: Settings) -> "Route":
         if settings.textbook:
-            return cls(white, [white], settings)
-        tiles = white.tiled()
-        levels: list[Samples] = [tiles]
-        while tiles.n_samples >= THINNING * max(8000, 150 * tiles.n_channels):
-            levels.insert(0, tiles := tiles.thinned(THINNING))
-        return cls(white, levels, settings)
+            return cls(white, [white], white, settings)
+        n_rows = white.store.n_rows
+        deepest = depth_leaving(max(8000, 150 * white.n_channels), n_rows)
+        levels: dict[int, Samples] = {}
+        for depth in range(deepest, 0, -1):
+            # A level that must be read from disk costs nearly as much as all the samples.
+            if (thin := white.thinned(depth)).store.keeps_tiles:
+                levels[depth] = thin.tiled().whitened().kept()
+        levels[0] = white.thinned(0).tiled()
+        excerpt = min(excerpt_depth(n_rows, white.store.n_channels), max(levels))
+        return cls(white, list(levels.values()), levels[excerpt], settings)
 
     def all_at_once(self, start: Array) -> Found:
         """Find every source together, on O(d) or Gl(d)."""
@@ -130,20 +137,27 @@ class Route:
             result = driver.run(descend(problem, point, fiori=True), tol)
             return name_impasse(result, problem.manifold)
         for samples in self.levels[:-1]:
-            error = samples.n_samples**-0.5
-            problem.use(samples, resolution=20 * error)
+            problem.use(samples, self._resolution(samples))
             # A fitted score is steeper than a contrast, and so is its gradient's sampling error.
-            rough_tol = (3 if problem.density.fitted else ROUGH) * error
+            steep = problem.density.fitted and samples is not self.excerpt
+            rough_tol = (3 if steep else ROUGH) * samples.n_samples**-0.5
             point = driver.run(lbfgs(problem, point), rough_tol, ROUGH_STEPS).point
+        resolution = self._resolution(self.levels[-1])
         if self.settings.solver == "trust-region":
-            problem.use(self.white)  # in float64, so that rounding does not hide the order
+            problem.use(self.white, resolution)  # float64, so that rounding does not hide the order
             return driver.run(trust_region(problem, point, tol=tol), tol)
-        problem.use(self.levels[-1])
+        problem.use(self.levels[-1], resolution)
         result = driver.run(lbfgs(problem, point), max(tol, 5 * FLOAT32_NOISE) - FLOAT32_NOISE)
         if result.outcome is Outcome.STALLED or (result.converged and tol < 5 * FLOAT32_NOISE):
             problem.use(self.white, resolution=None)
             result = driver.run(lbfgs(problem, result.point), tol)
         return result
+
+    def _resolution(self, samples: Samples) -> float | None:
+        """Say how closely fitted densities follow the outputs; beyond the excerpt, not at all."""
+        if samples.n_samples < self.excerpt.n_samples:
+            return 20 * samples.n_samples**-0.5
+        return FINE if samples is self.excerpt else None
 
 
 def _textbook(problem: Objective, start: Array) -> Iterator[Iterate]:

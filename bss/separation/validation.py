@@ -1,40 +1,41 @@
 """Refusal of arrays that nothing can be separated from."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from bss.arrays import Array
 from bss.errors import InputError
 from bss.samples import Rows
+from bss.samples.backends import is_elsewhere, on_cluster, on_device
+from bss.samples.namespace import namespace
 
 
-def as_recording(X: ArrayLike) -> Array:
-    """Return X as a real array of samples x channels, uncopied if it is one."""
-    X = np.asarray(X)
-    if X.dtype.kind not in "biuf":
+def as_rows(X: Any) -> Any:
+    """Return X as real samples x channels: uncopied, and left on its disk, cluster or device."""
+    if not is_elsewhere(X):
+        X = np.asarray(X)
+    real = ("bool", "integral", "real floating")
+    if not (namespace(X).isdtype(X.dtype, real) if on_device(X) else X.dtype.kind in "biuf"):
         raise InputError(f"X must hold real numbers, not {X.dtype}. Convert it first.")
-    if X.ndim != 2 or not X.shape[1]:
+    if len(X.shape) != 2 or not X.shape[1]:
         raise InputError(
             f"X must be a 2-D array of samples x channels, but its shape is {X.shape}."
         )
-    if len(X) < 2:
+    return X.copy().compute_chunk_sizes() if on_cluster(X) and np.isnan(X.shape).any() else X
+
+
+def as_recording(X: Any) -> Any:
+    """Return `as_rows(X)`, if there are rows enough to fit anything."""
+    n_samples, n_channels = (X := as_rows(X)).shape
+    if n_samples < 2:
         raise InputError(
-            f"X has {len(X)} sample(s) of {X.shape[1]} channel(s), and a fit needs many. "
+            f"X has {n_samples} sample(s) of {n_channels} channel(s), and a fit needs many. "
             "Is it transposed? Rows must be samples."
         )
     return X
 
 
-def refuse_non_finite(X: Array) -> NoReturn:
-    """Explain a sum over X that was not finite. Passes notice that at no extra cost."""
-    rows = Rows(X).rows_where(lambda block: ~np.isfinite(block).all(axis=1))
-    if not len(rows):
-        raise InputError("X has values so large that their squares overflow. Scale it down.")
-    channel = int(np.argmin(np.isfinite(X[rows[0]])))
-    kind = "NaN" if np.isnan(X[rows[0], channel]) else "infinity"
-    raise InputError(
-        f"X contains {kind} at row {rows[0]}, column {channel} (counting from 0); "
-        f"{len(rows)} of its {len(X)} rows are not finite. Remove or interpolate them."
-    )
+def refuse_non_finite(rows: Rows) -> NoReturn:
+    """Explain a sum that was not finite. Passes notice that at no extra cost."""
+    rows.store.refuse_non_finite()
+    raise InputError("X has values so large that their squares overflow. Scale it down.")

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
-from bss.samples import Rows, apply, mean_and_covariance, threads
+from bss.samples import Affine, Rows, mean_and_covariance, threads
+from bss.samples.affine import float_type
 from bss.separation.precision import rounding_errors
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording, refuse_non_finite
@@ -46,9 +48,9 @@ def whiten(X: ArrayLike, n_components: int | None = None) -> Whitened:
     error are dropped, and so are all after the first `n_components`.
     """
     X, settings = as_recording(X), Settings(n_components)
-    with threads(None, X.size) as mapper:
+    with threads(None, prod(X.shape)) as mapper:
         whitening = fit_whitening(Rows(X, mapper), settings.n_components).leading(n_components)
-        data = apply(whitening.matrix, X, np.float64, mapper, subtract=whitening.mean)
+        data = Affine(whitening.matrix, whitening.mean)(X, mapper, float_type(X, widest=True))
     warn_if_fewer(data.shape[1], n_components)
     return Whitened(data, whitening.mean, whitening.matrix, whitening.inverse)
 
@@ -90,7 +92,7 @@ def _from_covariance(rows: Rows) -> Whitening:
         centre = np.median(pilot[:, ::16], axis=1)
         offset, covariance = mean_and_covariance(rows.seen_as(centre))
     if not np.isfinite(covariance).all():
-        refuse_non_finite(rows.X)
+        refuse_non_finite(rows)
     mean = centre + offset
     deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
     errors = rounding_errors(pilot, np.hypot(mean, deviations))
@@ -131,9 +133,9 @@ def _principal_axes(
 
 def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
     """Whiten wide data through its samples x samples products."""
-    centred = rows.draw(rows.n_samples)
+    centred = rows.draw(rows.store.n_rows)
     if not np.isfinite(centred).all():
-        refuse_non_finite(rows.X)
+        refuse_non_finite(rows)
     some = centred[:: 1 + len(centred) // 256]
     errors = rounding_errors(some, np.sqrt((some**2).mean(axis=1)))
     mean = centred.mean(axis=1)

@@ -31,7 +31,9 @@ def test_a_quarter_of_fasticas_error():
 def test_never_materially_worse_than_log_cosh(kinds, n, noise_db, trials):
     cases = [simulate.mixture(kinds, n, noise_db=noise_db, seed=seed) for seed in range(trials)]
     auto, log_cosh = (
-        np.mean([bach_jordan.error(bss.ICA(density=name).fit(X).components_, A) for X, _, A in cases])
+        np.mean(
+            [bach_jordan.error(bss.ICA(density=name).fit(X).components_, A) for X, _, A in cases]
+        )
         for name in ("auto", "logcosh")
     )
     assert auto < 1.1 * log_cosh

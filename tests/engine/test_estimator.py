@@ -107,7 +107,9 @@ def test_the_thread_limit_is_honoured(limit):
         seen.update(thread for thread in threading.enumerate() if thread.name.startswith("bss"))
 
     with threadpool_limits(limit):
-        allowed = min(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas")
+        allowed = min(
+            pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"
+        )
         bss.ICA(progress=look).fit(LARGE.X)
     assert len(seen) == allowed - 1
 

@@ -16,7 +16,9 @@ def power(x, n):
 
 def test_the_signature_is_scikit_learns():
     assert bss.FastICA().get_params() == FastICA().get_params()
-    assert list(inspect.signature(bss.FastICA).parameters) == list(inspect.signature(FastICA).parameters)
+    assert list(inspect.signature(bss.FastICA).parameters) == list(
+        inspect.signature(FastICA).parameters
+    )
 
 
 @pytest.mark.parametrize(
@@ -33,7 +35,9 @@ def test_arguments_keep_their_meanings(options):
         kind(tol=1e-13, random_state=0, **options).fit(data) for kind in (bss.FastICA, FastICA)
     )
     assert amari_index(ours.components_, theirs.mixing_) < 1e-5
-    np.testing.assert_allclose(ours.transform(data).std(0), theirs.transform(data).std(0), rtol=1e-6)
+    np.testing.assert_allclose(
+        ours.transform(data).std(0), theirs.transform(data).std(0), rtol=1e-6
+    )
     restored = (model.inverse_transform(model.transform(data)) for model in (ours, theirs))
     np.testing.assert_allclose(*restored, atol=1e-8)
     if ours.whiten:

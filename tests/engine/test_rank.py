@@ -79,7 +79,9 @@ def test_reduction_keeps_the_principal_components():
 def test_wide_data_needs_no_features_by_features_matrix(method):
     rng = np.random.default_rng(0)
     A = rng.standard_normal((8000, 3))
-    X = simulate.sources(["uniform"] * 3, 400, seed=0) @ A.T + 0.1 * rng.standard_normal((400, 8000))
+    X = simulate.sources(["uniform"] * 3, 400, seed=0) @ A.T + 0.1 * rng.standard_normal(
+        (400, 8000)
+    )
     tracemalloc.start()
     model = bss.ICA(3, method=method).fit(X)
     peak = tracemalloc.get_traced_memory()[1]

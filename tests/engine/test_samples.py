@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bss import simulate
-from bss.samples import Rows, apply, mean_and_covariance, moments
+from bss.samples import Affine, Rows, mean_and_covariance, moments
 from bss.separation import grid
 from bss.separation.densities import contrast
 from bss.separation.fitted_density import fit_density
@@ -35,21 +35,24 @@ def test_rows_that_are_left_out_are_not_seen(left_out, run):
     X = np.arange(100_000.0)[:, None] + np.arange(8)
     rows, kept = Rows(X).without(left_out), np.delete(X, left_out, axis=0)
     np.testing.assert_allclose(mean_and_covariance(rows)[0], kept.mean(axis=0))
-    np.testing.assert_array_equal(rows.rows_where(lambda Z: Z[:, 0] % 7 == 0), kept[kept[:, 0] % 7 == 0, 0])
+    found, values = rows.exceeding(lambda Z: Z[:, 0] % 7, 5.5)
+    np.testing.assert_array_equal(found, kept[kept[:, 0] % 7 == 6, 0])
+    assert (values == 6).all()
+    assert rows.thinned(2).average(lambda Z: (np.array(Z.shape[2]),))[0] == 1
     assert not np.isin(rows.draw(5000)[0], left_out).any()
 
 
 def test_thinning_does_not_alias_a_periodic_source():
-    X = np.column_stack([np.tile([1.0, 1, -1, -1], 50_000), np.random.default_rng(0).normal(size=200_000)])
-    thin = Rows(X).tiled().thinned(4)
+    X = np.column_stack(
+        [np.tile([1.0, 1, -1, -1], 50_000), np.random.default_rng(0).normal(size=200_000)]
+    )
+    thin = Rows(X).thinned(1).tiled()
     assert thin.n_samples == pytest.approx(50_000, rel=0.01)
-    np.testing.assert_allclose(mean_and_covariance(thin)[1], np.eye(2), atol=1e-4)
+    np.testing.assert_allclose(mean_and_covariance(thin)[1], np.eye(2), atol=0.02)
 
 
 @pytest.mark.parametrize("d", [3, 20])
-def test_apply(d):
+def test_affine_maps(d):
     rng = np.random.default_rng(0)
     X, M, before, after = rng.random((200_000, d)), rng.random((2, d)), rng.random(d), rng.random(2)
-    np.testing.assert_allclose(
-        apply(M, X, np.float64, subtract=before, add=after), (X - before) @ M.T + after, atol=1e-13
-    )
+    np.testing.assert_allclose(Affine(M, before, after)(X), (X - before) @ M.T + after, atol=1e-13)

@@ -1,0 +1,85 @@
+"""Affine maps of rows, for any kind of array, with no temporary of its size."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.samples.backends import on_cluster, on_device, open_store
+from bss.samples.namespace import beside, namespace
+from bss.samples.store import Stretch, check_finite
+from bss.samples.threads import Mapper
+
+AT_ONCE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """The map x -> matrix @ (x - subtract) + add. Rows that are not finite are refused."""
+
+    matrix: Array
+    subtract: Array | None = None
+    add: Array | None = None
+
+    def __call__(self, X: Any, mapper: Mapper = map, dtype: Any = None) -> Any:
+        """Map the rows of X. A Dask array gives a lazy one, a device's array one of its kind."""
+        dtype = dtype or float_type(X)
+        if on_cluster(X):
+            from bss.samples.cluster import map_rows
+
+            return map_rows(partial(self._map, dtype=dtype), X, len(self.matrix), dtype)
+        if on_device(X):
+            parts = open_store(X).stretches().then(partial(self._map, dtype=dtype))
+            return namespace(X).concat([part.rows for part in parts.results()], axis=0)
+        out = np.empty((X.shape[0], len(self.matrix)), dtype)
+
+        def fill(stretch: Stretch) -> None:
+            self._map(stretch, dtype, out[stretch.start : stretch.stop])
+
+        list(open_store(X, mapper).stretches().then(fill).results())
+        return out
+
+    def in_stretches(self, X: Any, mapper: Mapper = map) -> Iterator[Stretch]:
+        """Yield the mapped rows in order, a stretch at a time."""
+        stretches = open_store(X, mapper).stretches()
+        # One batch of stretches at a time, so that the mapped rows never pile up.
+        for start in range(0, len(stretches.items), AT_ONCE):
+            batch = replace(stretches, items=stretches.items[start : start + AT_ONCE])
+            yield from batch.then(partial(self._map, dtype=float_type(X))).results()
+
+    def _map(self, stretch: Stretch, dtype: Any, out: Array | None = None) -> Stretch:
+        rows, xp = check_finite(stretch).rows, namespace(stretch.rows)
+        if self.subtract is None:
+            rows = xp.astype(rows, dtype, copy=False)
+        else:
+            rows = centred(rows, self.subtract, dtype).T
+        mapped = xp.matmul(
+            rows, beside(rows, self.matrix.T), **({} if out is None else {"out": out})
+        )
+        if self.add is not None and xp is np:
+            np.add(mapped.T, self.add[:, None], out=mapped.T, order=_order(mapped))
+        elif self.add is not None:
+            mapped += beside(mapped, self.add)
+        return Stretch(stretch.start, mapped)
+
+
+def float_type(X: Any, widest: bool = False) -> Any:
+    """Return the type of results for X, in its own library: float32 stays, all else is float64."""
+    xp = namespace(X) if on_device(X) else np
+    return xp.float32 if X.dtype == xp.float32 and not widest else xp.float64
+
+
+def centred(rows: Array, mean: Array | None, dtype: Any) -> Array:
+    """Return `rows - mean`, channels first."""
+    column = np.zeros((1, 1)) if mean is None else mean[:, None]
+    if isinstance(rows, np.ndarray):
+        return np.subtract(rows.T, column, dtype=dtype, order=_order(rows))
+    return namespace(rows).astype(rows, dtype, copy=False).T - beside(rows, column, dtype)
+
+
+def _order(rows: Array) -> Literal["C", "K"]:
+    """NumPy is slow along a short axis, so with few channels it is made to run along time."""
+    return "C" if rows.shape[1] < 16 else "K"

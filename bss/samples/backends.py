@@ -1,0 +1,44 @@
+"""Telling the kinds of array apart, without importing their libraries."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+from bss.samples.device import DeviceStore
+from bss.samples.disk import DiskStore
+from bss.samples.store import Store
+from bss.samples.threads import Mapper
+
+
+def on_disk(X: Any) -> bool:
+    return isinstance(X, np.memmap) or _is(X, "h5py", "Dataset") or _is(X, "zarr", "Array")
+
+
+def on_cluster(X: Any) -> bool:
+    return _is(X, "dask.array", "Array")
+
+
+def on_device(X: Any) -> bool:
+    standard = hasattr(X, "__array_namespace__") and hasattr(X, "__dlpack__")
+    other = standard and not isinstance(X, np.ndarray)
+    return other or _is(X, "torch", "Tensor") or _is(X, "cupy", "ndarray")
+
+
+def is_elsewhere(X: Any) -> bool:
+    """Whether X is to be worked on where it is, and not turned into a NumPy array."""
+    return on_disk(X) or on_cluster(X) or on_device(X)
+
+
+def open_store(X: Any, mapper: Mapper = map) -> Store:
+    if on_cluster(X):
+        from bss.samples.cluster import ClusterStore, by_rows
+
+        return ClusterStore(by_rows(X), mapper)
+    if on_device(X):
+        return DeviceStore(X.detach() if _is(X, "torch", "Tensor") else X)
+    return (DiskStore if on_disk(X) else Store)(X, mapper)
+
+
+def _is(X: Any, module: str, name: str) -> bool:
+    return isinstance(X, getattr(sys.modules.get(module), name, ()))

@@ -1,0 +1,38 @@
+"""Blocks are NumPy arrays, or arrays of another library that follows the array API."""
+
+from typing import Any
+
+import numpy as np
+
+from bss.arrays import Array
+
+
+def namespace(block: Array) -> Any:
+    """Return the library that a block belongs to."""
+    if isinstance(block, np.ndarray):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(block)
+
+
+def beside(block: Array, small: Array, dtype: Any = None) -> Array:
+    """Return a small NumPy array on a block's device, by default in its type too."""
+    if isinstance(block, np.ndarray):
+        return np.asarray(small, dtype or block.dtype)
+    from array_api_compat import device
+
+    return namespace(block).asarray(
+        small, dtype=dtype or block.dtype, device=device(block), copy=True
+    )
+
+
+def to_host(small: Array) -> Array:
+    """Return an array of any library as a NumPy array."""
+    if isinstance(small, np.ndarray):
+        return small
+    from array_api_compat import is_cupy_array, is_torch_array
+
+    if is_cupy_array(small):
+        return small.get()
+    return np.from_dlpack(small.cpu() if is_torch_array(small) else small, device="cpu")

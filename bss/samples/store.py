@@ -1,0 +1,111 @@
+"""Where a recording is kept. This is the store for memory; the other back ends derive from it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.samples.namespace import beside, namespace, to_host
+from bss.samples.parts import Parts
+from bss.samples.sizes import block_length
+from bss.samples.thinning import THINNING, picks
+from bss.samples.threads import Mapper
+
+
+class Stretch(NamedTuple):
+    """Consecutive rows of a store."""
+
+    start: int
+    rows: Array  # samples x channels
+
+    @property
+    def stop(self) -> int:
+        return self.start + self.rows.shape[0]
+
+    def take(self, rows: Array) -> Array:
+        """Return those of the store's `rows` that lie here."""
+        inside = rows[np.searchsorted(rows, self.start) : np.searchsorted(rows, self.stop)]
+        return take_rows(self.rows, inside - self.start)
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """The rows of X, or one in `THINNING ** depth` of them."""
+
+    X: Any
+    mapper: Mapper = map
+    depth: int = 0
+
+    keeps_tiles: ClassVar[bool] = True  # there is room for a float32 copy
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.X.shape[0]) // THINNING**self.depth
+
+    @property
+    def n_channels(self) -> int:
+        return int(self.X.shape[1])
+
+    def stretches(self, *checks: Callable[[Stretch], Stretch]) -> Parts:
+        """Return the store as parts, each a `Stretch`. Checks see every row before thinning."""
+        parts = self._read()
+        for check in checks:
+            parts = parts.then(check)
+        if not self.depth:
+            return parts
+        return parts.then(partial(_thin, depth=self.depth, n_rows=self.n_rows))
+
+    def thinned(self, depth: int) -> "Store":
+        """Return one row in `THINNING ** depth`; the same rows in every kind of store."""
+        return replace(self, depth=self.depth + depth)
+
+    def take(self, rows: Array) -> Array:
+        """Return a few rows, given in order, as a NumPy array."""
+        return to_host(take_rows(self.X, picks(rows, self.depth)))
+
+    def refuse_non_finite(self) -> None:
+        list(self._read().then(check_finite).then(len).results())
+
+    def _read(self) -> Parts:
+        """Return all rows of X as parts."""
+        length, end = self._stretch_length(), self.X.shape[0]
+        bounds = [(start, min(start + length, end)) for start in range(0, end, length)]
+        return Parts(bounds, self.mapper).then(self._stretch)
+
+    def _stretch_length(self) -> int:
+        return block_length(self.n_rows, self.n_channels) * THINNING**self.depth
+
+    def _stretch(self, bounds: tuple[int, int]) -> Stretch:
+        return Stretch(bounds[0], self.X[slice(*bounds), :])
+
+
+def take_rows(X: Array, rows: Array) -> Array:
+    if not isinstance(X, np.ndarray):
+        return namespace(X).take(X, beside(X, rows, namespace(X).int64), axis=0)
+    # `take` is the faster, but would first copy all of an array that is not contiguous.
+    return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
+
+
+def check_finite(stretch: Stretch) -> Stretch:
+    """Return the stretch, or say where it is not finite."""
+    xp = namespace(stretch.rows)
+    if xp.all(xp.isfinite(stretch.rows)):
+        return stretch
+    rows = to_host(stretch.rows)
+    row, column = np.unravel_index(np.argmin(np.isfinite(rows)), rows.shape)
+    raise InputError(
+        f"X contains {'NaN' if np.isnan(rows[row, column]) else 'infinity'} at row "
+        f"{stretch.start + row}, column {column} (counting from 0). Remove or interpolate the "
+        "samples that are not finite."
+    )
+
+
+def _thin(stretch: Stretch, depth: int, n_rows: int) -> Stretch:
+    factor = THINNING**depth
+    first = stretch.start // factor
+    rows = picks(np.arange(first, min(-(-stretch.stop // factor), n_rows)), depth)
+    return Stretch(first + int(np.searchsorted(rows, stretch.start)), stretch.take(rows))

@@ -1,0 +1,50 @@
+"""Which samples stand for a long recording.
+
+The choice depends on nothing but a sample's position, so every back end makes the same one. It is
+uneven, because a fixed stride can alias a periodic source.
+"""
+
+import numpy as np
+
+from bss.arrays import Array
+
+THINNING = 4
+PLENTY = 100_000  # samples, to learn the shape of each source's density from
+MOST_VALUES = 24_000_000  # in an excerpt that is held in memory
+
+_JITTER = np.random.default_rng(0).random(4099)
+_OFFSETS = (THINNING * _JITTER).astype(np.intp)
+
+
+def picks(positions: Array, depth: int) -> Array:
+    """Return the rows at the given positions among those that `depth` thinnings leave."""
+    for _ in range(depth):
+        positions = THINNING * positions + _OFFSETS.take(positions % len(_OFFSETS))
+    return positions
+
+
+def survivors(rows: Array, depth: int, n_left: int) -> Array:
+    """Return the positions, after thinning, of those rows that it leaves."""
+    positions = rows // THINNING**depth
+    return positions[(picks(positions, depth) == rows) & (positions < n_left)]
+
+
+def depth_leaving(count: int, n_samples: int) -> int:
+    """Return the most thinnings that leave `count` samples."""
+    depth = 0
+    while n_samples // THINNING ** (depth + 1) >= count:
+        depth += 1
+    return depth
+
+
+def excerpt_depth(n_samples: int, n_channels: int) -> int:
+    """Return the depth of the excerpt that stands for a recording where exactness is not needed."""
+    return depth_leaving(min(PLENTY, MOST_VALUES // THINNING // n_channels + 1), n_samples)
+
+
+def spread(count: int, total: int) -> Array:
+    """Choose up to `count` of `total` positions, over their whole range."""
+    if count >= total:
+        return np.arange(total)
+    edges = np.arange(count + 1) * total // count
+    return edges[:-1] + (np.resize(_JITTER, count) * np.diff(edges)).astype(np.intp)
