@@ -57,7 +57,9 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return affine(X, mapper) if out is None else write_rows(affine, X, out, mapper)
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
-        if is_elsewhere(X):
+        # scikit-learn's conversion takes longer than a small block does, so plain floats skip it.
+        plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+        if plain or is_elsewhere(X):
             return validate_data(self, as_rows(X), reset=reset, skip_check_array=True)
         # The first pass finds non-finite values for free, and integers need no float copy.
         return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)

@@ -131,17 +131,17 @@ class ICA(Unmixer):
             )
         fitted = self.__sklearn_is_fitted__()
         # On a copy, because validation records the block's width and names.
-        block = validate_data(copy(self), X, reset=not fitted, dtype=[np.float64, np.float32])
+        block = copy(self)._validate(X, reset=not fitted)
         stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
         with threads(1, block.size * block.shape[1]):
-            stream = stream.after(block.astype(np.float64), float(forgetting), self._settings())
+            stream = stream.after(np.asarray(block, np.float64), float(forgetting), self._settings())
         now = stream.tracker
         assert now is not None
-        matrices = now.W, now.mixing, now.mean, now.whitening
+        mixing, whitening = now.mixing_and_whitening()
         if not fitted:
             validate_data(self, X, skip_check_array=True)
             self.n_iter_, self.history_, self.outliers_ = 0, np.empty(0), np.empty(0, dtype=np.intp)
-        self._store_matrices(block, *matrices)
+        self._store_matrices(block, now.W, mixing, now.mean, whitening)
         self._stream, self.sir_, self.converged_ = stream, now.sir, stream.first_blocks is None
         self.n_iter_ += 1
         self.history_ = np.append(self.history_[-LONGEST_HISTORY:], now.residual)

@@ -9,21 +9,22 @@ fitted as a batch each time they have doubled, until that fit is good.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from bss.arrays import Array
 from bss.errors import InputError
 from bss.manifolds import GeneralLinear
 from bss.metrics import assign
 from bss.samples import Rows, moments
+from bss.samples.store import Stretch, check_finite
 from bss.separation import diagnostics, grid
 from bss.separation.densities import Density
-from bss.separation.fitted_density import density_of
+from bss.separation.fitted_density import LEAST_BLUR, density_of
 from bss.separation.ica import ica
 from bss.separation.natural_gradient import solve_pairs
 from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
 
-BLUR = 0.1  # a sharper score would turn the outputs' own jitter into large steps
 HASTE = 1.5  # too small a gain forgets an error very slowly; too large a one costs little
 GOOD_SIR = 12.0
 GLITCH = 12.0  # standard deviations, in two sources at once
@@ -46,13 +47,9 @@ class Tracker:
     density_age: float = 0  # in samples
     residual: float = np.nan
 
-    @property
-    def mixing(self) -> Array:
-        return np.linalg.solve(self.covariance, self.cross.T).T
-
-    @property
-    def whitening(self) -> Array:
-        return np.linalg.solve(np.linalg.cholesky(self.covariance), self.W)
+    def mixing_and_whitening(self) -> tuple[Array, Array]:
+        decorrelate, _ = dtrtri(np.linalg.cholesky(self.covariance), lower=True)
+        return self.cross @ decorrelate.T @ decorrelate, decorrelate @ self.W
 
     def after(self, X: Array, forgetting: float, settings: Settings) -> "Tracker":
         """Return the state after a block, which is taken in pieces small beside the memory."""
@@ -100,7 +97,9 @@ class Tracker:
         """Fit the densities to the histograms, with the curvature and the quality that follow."""
         assert self.shares is not None
         contrast = None if settings.fits_density else settings.contrast
-        density = density_of(self.shares, self.count / 2, BLUR, contrast)
+        # A sharper score would turn the outputs' own jitter into large steps.
+        blur = max(LEAST_BLUR, 1.5 * (len(self.W) / self.count) ** 0.5)
+        density = density_of(self.shares, self.count / 2, blur, contrast)
         _, g, h = density.G(np.broadcast_to(grid.CENTRES, self.shares.shape))
         excess = (self.shares * (h - g * grid.CENTRES)).sum(axis=1)
         # Nearly Gaussian outputs have hardly any curvature, and would wander on each block's noise.
@@ -130,8 +129,9 @@ class Stream:
     next_fit: int = 0  # the number of samples at which they are fitted again
 
     def after(self, X: Array, forgetting: float, settings: Settings) -> "Stream":
-        """Return the state after a block of finite float64 samples x channels."""
-        if np.abs(X).max() > LARGEST_VALUE:
+        """Return the state after a block of float64 samples x channels."""
+        if not np.abs(X).max() < LARGEST_VALUE:
+            check_finite(Stretch(0, X))
             raise InputError("X has values so large that their squares overflow. Scale it down.")
         if len(X) > 1 and (X[0] == X).all():  # a dropout says nothing of the sources
             return replace(self, tracker=self.tracker or _whitening_only(X, settings))
