@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-Method = Literal["natural-gradient", "anica", "fastica"]
+Method = Literal["natural-gradient", "anica", "fastica", "sobi"]
 Output = Annotated[Path, Parameter(name=["--output", "-o"], help="The folder for the results.")]
 Overwrite = Annotated[bool, Parameter(help="Replace earlier results.")]
 

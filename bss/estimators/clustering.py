@@ -1,0 +1,177 @@
+"""The estimator that clusters time series."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.estimators.base import seed_of
+from bss.separation.delay_space import RANKS, choose_delays, plausible_ranks, spectrum
+from bss.separation.subspace_means import distances, first_guess, k_means
+
+
+class DelayClustering(ClusterMixin, BaseEstimator):
+    """k-means on the subspaces that time series fill in delay space.
+
+    Series are alike if they hold the same rhythms in the same channels. Their phase, gain, offset
+    and length do not count, and neither do the units of a channel.
+
+    Parameters
+    ----------
+    n_clusters : int
+    n_delays : int or None
+        The samples in a window. None takes 20, or up to 200 for slow series, but no more than a
+        third of the shortest series.
+    rank : int or None
+        The dimension of the subspaces; a sinusoid needs two. None tries ranks up to the number
+        of components that stand above the noise, and keeps the one with the clearest clusters.
+    n_init : int
+        The number of k-means++ starts, of which the best is kept.
+    max_iter : int
+    random_state : int, RandomState, Generator or None
+        Chooses the starts. None is a fixed choice, so that fits repeat.
+
+    Attributes
+    ----------
+    labels_ : array, series
+    cluster_centers_ : array, clusters x (channels * delays) x rank
+        An orthonormal basis of each cluster's centre of mass.
+    inertia_ : float
+        The sum of the squared geodesic distances from the series to their centres.
+    scale_ : array, channels
+        Each channel's typical standard deviation, by which it is divided.
+    n_delays_, rank_, n_iter_ : int
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 2,
+        *,
+        n_delays: int | None = None,
+        rank: int | None = None,
+        n_init: int = 10,
+        max_iter: int = 100,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_delays = n_delays
+        self.rank = rank
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: None = None) -> Self:
+        """Cluster series x samples (x channels), or a list of series of any lengths."""
+        self._check_parameters()
+        series = _as_series(X)
+        if len(series) < self.n_clusters:
+            raise InputError(f"n_clusters={self.n_clusters}, but X has only {len(series)} series.")
+        scale = _channel_scales(series)
+        series = [one / scale for one in series]
+        n_delays = self.n_delays or choose_delays(series)
+        _check_lengths(series, n_delays, self.rank or 1)
+        if (self.rank or 1) >= n_delays * len(scale):
+            raise InputError(
+                f"A rank of {self.rank or 1} fills the whole delay space of {n_delays} delay(s) in "
+                f"{len(scale)} channel(s). Lower rank, or use longer series and more delays."
+            )
+        spectra = [spectrum(one, n_delays, self.rank or max(RANKS)) for one in series]
+        ranks = [self.rank] if self.rank else plausible_ranks(spectra)
+        axes = np.array([one.axes[:, : max(ranks)] for one in spectra])
+        k, seed = self.n_clusters, seed_of(self.random_state)
+        guesses = (first_guess(axes[:, :, :rank], k, self.n_init, seed) for rank in ranks)
+        _, rank, labels = min(guesses)
+        found = k_means(axes[:, :, :rank], labels, k, self.max_iter)
+
+        self.scale_, self.n_delays_, self.rank_ = scale, n_delays, rank
+        self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, settled = found
+        if not settled:
+            message = "DelayClustering's labels were still changing. Raise max_iter."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        if (count := len(np.unique(self.labels_))) < self.n_clusters:
+            message = f"The series fall into only {count} distinct cluster(s). Lower n_clusters."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Return the distance from each series to each centre, in radians."""
+        check_is_fitted(self)
+        series = _as_series(X)
+        if series[0].shape[1] != len(self.scale_):
+            raise InputError(
+                f"X has {series[0].shape[1]} channels, but the fit had {len(self.scale_)}."
+            )
+        _check_lengths(series, self.n_delays_, self.rank_)
+        subspaces = [spectrum(one / self.scale_, self.n_delays_, self.rank_).axes for one in series]
+        return distances(np.array(subspaces), self.cluster_centers_)
+
+    def fit_transform(self, X: Any, y: None = None) -> Array:
+        return self.fit(X).transform(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return the nearest cluster of each series."""
+        return self.transform(X).argmin(axis=1)
+
+    def _check_parameters(self) -> None:
+        for name in ("n_clusters", "n_delays", "rank", "n_init", "max_iter"):
+            value = getattr(self, name)
+            automatic = value is None and name in ("n_delays", "rank")
+            if not (automatic or (isinstance(value, Integral) and int(value) > 0)):
+                raise InputError(f"{name} must be a positive integer, not {value!r}.")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+def _as_series(X: Any) -> list[Array]:
+    """Return each series as samples x channels, in float64."""
+    if not isinstance(X, list | tuple) and hasattr(X, "__array__"):
+        X = np.atleast_1d(X)  # a data frame would yield its column names
+    series = [np.asarray(one) for one in X] if isinstance(X, Iterable) else []
+    if not series or any(one.ndim not in (1, 2) or one.dtype.kind not in "biuf" for one in series):
+        raise InputError(
+            "X must hold real numbers, as series x samples x channels, series x samples, or a "
+            "list with an array of samples x channels for each series."
+        )
+    series = [np.column_stack([one]).astype(np.float64, copy=False) for one in series]
+    for k, one in enumerate(series):
+        if one.shape[1] != series[0].shape[1]:
+            raise InputError(
+                f"Series {k} has {one.shape[1]} channels and series 0 has {series[0].shape[1]}. "
+                "Are they transposed? Rows must be samples."
+            )
+        if not np.isfinite(one).all():
+            raise InputError(
+                f"Series {k} contains NaN or infinity. Interpolate gaps; if it is padding, pass "
+                "a list of series of unequal lengths instead."
+            )
+        if not (one != one[:1]).any():
+            raise InputError(f"Series {k} is empty or constant, so it has no subspace. Remove it.")
+    return series
+
+
+def _channel_scales(series: list[Array]) -> Array:
+    """Average the channels' logarithmic sizes, in which a series' gain is only a common term."""
+    deviations = np.array([(one - one[0]).std(axis=0) for one in series])
+    live = deviations > 0
+    logs = np.log(deviations, out=np.zeros_like(deviations), where=live)
+    return np.exp(logs.sum(axis=0) / np.maximum(live.sum(axis=0), 1))
+
+
+def _check_lengths(series: list[Array], n_delays: int, rank: int) -> None:
+    shortest = int(np.argmin([len(one) for one in series]))
+    if len(series[shortest]) < n_delays + rank:
+        raise InputError(
+            f"Series {shortest} has {len(series[shortest])} samples, and {n_delays} delays at rank "
+            f"{rank} need {n_delays + rank}. Lower n_delays or rank, or remove the series."
+        )

@@ -1,0 +1,86 @@
+"""The SOBI estimator."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.errors import InputError
+from bss.estimators.base import Unmixer
+from bss.optim import Progress
+from bss.progress import fit_progress
+from bss.separation.settings import Settings
+from bss.separation.sobi import choose_lags, sobi, warn_if_alike
+
+
+class SOBI(Unmixer):
+    """Second-order blind identification: joint diagonalisation of lagged covariances.
+
+    It separates sources whose spectra differ, Gaussian ones included. Components are scaled,
+    ordered and signed as in `ICA`. The fit draws no random numbers.
+
+    Parameters
+    ----------
+    n_components : int or None
+        How many principal components to keep and unmix; None keeps the data's rank.
+    lags : int, list of int or None
+        In samples: 1 to `lags`, or those listed. None takes 17 lags from 1 to 100, of which none
+        is longer than a twentieth of the recording.
+    orthogonal : bool
+        True rotates the white data, on O(d). False searches Sl(d), where lag 0 is one matrix
+        among the others, so that noise in the channels biases the answer less.
+    tol : float
+        The fit ends when no pair of outputs has a larger gradient, in the Hessian's norm.
+    max_iter : int
+    reject_outliers : bool
+        Whether to leave gross outliers out of the fit. They are transformed like any sample.
+    progress : bool or callable
+        True shows progress on standard error. A callable gets the step and the gradient.
+
+    Attributes
+    ----------
+    components_, mixing_, mean_, whitening_, n_iter_, converged_, history_, sir_, outliers_
+        As in `ICA`.
+    lags_ : array
+        The lags that were used.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        *,
+        lags: int | Sequence[int] | None = None,
+        orthogonal: bool = True,
+        tol: float = 1e-7,
+        max_iter: int = 2000,
+        reject_outliers: bool = True,
+        progress: bool | Progress = False,
+    ) -> None:
+        self.n_components = n_components
+        self.lags = lags
+        self.orthogonal = orthogonal
+        self.tol = tol
+        self.max_iter = max_iter
+        self.reject_outliers = reject_outliers
+        self.progress = progress
+
+    def fit(self, X: ArrayLike, y: None = None) -> Self:
+        """Find the sources in X, an array of samples x channels in the order of time."""
+        recording = self._validate_for_fit(X)
+        if not isinstance(self.orthogonal, bool | np.bool_):
+            raise InputError(f"orthogonal must be True or False, not {self.orthogonal!r}.")
+        with fit_progress(self.progress, self.tol) as progress:
+            settings = Settings(
+                self.n_components,
+                tol=self.tol,
+                max_iter=self.max_iter,
+                reject_outliers=self.reject_outliers,
+                progress=progress,
+            )
+            result = sobi(recording, settings, self.lags, self.orthogonal)
+        self.lags_ = choose_lags(self.lags, len(recording))
+        self.sir_, self.outliers_ = result.sir, result.outliers
+        self._store(result, recording, self.tol)
+        warn_if_alike(result)
+        return self

@@ -1,0 +1,154 @@
+"""Joint diagonalisation of symmetric matrices of any sign, by least squares on O(d) or Sl(d).
+
+With D_k = W C_k W', the cost is half the sum of the squared off-diagonal entries of every D_k.
+On all of Gl(d), W = 0 would win. The guess at the Hessian is the one at an exact solution, where
+each pair of outputs moves by itself, so that convergence to such a solution is quadratic.
+"""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.manifolds import Orthogonal, SpecialLinear
+from bss.manifolds.base import symmetric_part
+from bss.optim import Driver, Iterate, Problem, Progress, Result, descend, lbfgs
+
+MIN_CURVATURE = 1e-13  # two outputs whose diagonals match in every D_k have none
+NEAR = 1e-2
+
+
+@dataclass(frozen=True, eq=False)
+class Transformed(Iterate):
+    overlaps: Array  # entry (i, j) is the sum over k of D_k[i, i] D_k[j, j]
+
+
+class OffDiagonal(Problem):
+    """The cost for a stack of symmetric matrices, count x d x d, which it scales to unit size."""
+
+    max_step = 0.5
+
+    def __init__(self, matrices: Array) -> None:
+        self.size = matrices.shape[1]
+        self.scale = float(np.sqrt(np.vdot(matrices, matrices) / self.size)) or 1.0
+        self._stack = matrices.reshape(-1, self.size) / self.scale
+
+    @abstractmethod
+    def measure(self, W: Array, CW: Array) -> tuple[float, Array, Array]:
+        """Return the cost, its gradient and the diagonals (count x d), given every C_k W'."""
+
+    @abstractmethod
+    def newton_step(self, overlaps: Array, step: Array, damping: Array | float = 0.0) -> Array:
+        """Apply the inverse of the Hessian at an exact solution."""
+
+    def evaluate(self, point: Array) -> Transformed:
+        CW = self._stack.dot(point.T).reshape(-1, self.size, self.size)
+        cost, gradient, diagonals = self.measure(point, CW)
+        overlaps = diagonals.T.dot(diagonals)
+        # Outputs that are much alike have a small gradient however blended they are. The root of
+        # the decrease that Newton's step promises for a pair does not overlook them.
+        residual = np.abs(gradient * self.newton_step(overlaps, gradient)).max() ** 0.5
+        return Transformed(point, cost, gradient, residual, overlaps)
+
+    def precondition(self, here: Transformed, step: Array) -> Array:
+        # Damping by the gradient keeps each pair's own step short, and vanishes at the answer.
+        size = np.abs(here.gradient)
+        return self.newton_step(here.overlaps, step, size + size.T)
+
+    def noise(self, here: Iterate) -> float:
+        return 16 * self.eps * self.size
+
+
+class RotatedOffDiagonal(OffDiagonal):
+    """On O(d). A rotation keeps the sum of all squares, so the diagonals alone give the cost."""
+
+    @cached_property
+    def manifold(self) -> Orthogonal:
+        return Orthogonal(self.size)
+
+    def measure(self, W: Array, CW: Array) -> tuple[float, Array, Array]:
+        diagonals = np.einsum("kji,ji->ki", CW, W.T.copy())
+        pull = W.dot(np.einsum("kji,ki->ji", CW, diagonals))
+        return (self.size - float(np.vdot(diagonals, diagonals))) / 2, pull - pull.T, diagonals
+
+    def newton_step(self, overlaps: Array, step: Array, damping: Array | float = 0.0) -> Array:
+        own = overlaps.diagonal()
+        return step / np.maximum(own + own[:, None] - 2 * overlaps + damping, MIN_CURVATURE)
+
+
+class ShearedOffDiagonal(OffDiagonal):
+    """On Sl(d). Steps have a zero diagonal, because the scale of an output is no unknown."""
+
+    @cached_property
+    def manifold(self) -> SpecialLinear:
+        return SpecialLinear(self.size)
+
+    def measure(self, W: Array, CW: Array) -> tuple[float, Array, Array]:
+        flat = (W @ CW).reshape(len(CW), -1)
+        diagonals = flat[:, :: self.size + 1].copy()
+        flat[:, :: self.size + 1] = 0
+        off = flat.reshape(-1, self.size)
+        gradient = off.T.dot(off)
+        cost = float(gradient.trace()) / 2
+        gradient += np.einsum("kij,kj->ij", flat.reshape(CW.shape), diagonals)
+        gradient.flat[:: self.size + 1] = 0
+        return cost, 2 * gradient, diagonals
+
+    def newton_step(self, overlaps: Array, step: Array, damping: Array | float = 0.0) -> Array:
+        own = overlaps.diagonal()[:, None] + (damping / 4 + MIN_CURVATURE)
+        return (own * step - overlaps * step.T) / (2 * (own * own.T - overlaps * overlaps))
+
+
+def diagonalise_off(
+    matrices: ArrayLike,
+    *,
+    orthogonal: bool = True,
+    tol: float = 1e-7,
+    max_iter: int = 1000,
+    progress: Progress | None = None,
+) -> Result:
+    """Find the W that makes every W C_k W' as diagonal as it can, and return it as `.point`.
+
+    `matrices` is count x d x d; their symmetric parts are used. If W need not be `orthogonal`, the
+    first matrix must be positive definite, as the covariance at lag 0 is. The search then starts
+    by whitening that matrix, and the rows of W give it a unit diagonal.
+    """
+    C = np.asarray(matrices, dtype=np.float64)
+    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size or not np.isfinite(C).all():
+        raise InputError(f"The matrices must be finite and count x d x d; the shape is {C.shape}.")
+    C, whitening = symmetric_part(C), np.eye(C.shape[1])
+    if not orthogonal:
+        whitening = _whitening(C[0])
+        C = whitening @ C @ whitening.T
+    problem = RotatedOffDiagonal(C) if orthogonal else ShearedOffDiagonal(C)
+    driver = Driver(max_iter, progress)
+    # Far from the answer, L-BFGS's memory would mislead it.
+    result = driver.run(descend(problem, _first_guess(C), preconditioned=True), max(tol, NEAR), 25)
+    if result.last.residual > tol:
+        result = driver.run(lbfgs(problem, result.point), tol)
+    last = result.last
+    W = last.point / np.linalg.norm(last.point, axis=1, keepdims=True) @ whitening
+    return replace(result, last=replace(last, point=W, cost=last.cost * problem.scale**2))
+
+
+def _whitening(covariance: Array) -> Array:
+    try:
+        return np.linalg.inv(np.linalg.cholesky(covariance))
+    except np.linalg.LinAlgError:
+        raise InputError(
+            "Without orthogonality the first matrix must be positive definite. Put the "
+            "covariance first, without channels that are combinations of the others."
+        ) from None
+
+
+def _first_guess(C: Array) -> Array:
+    """Return the eigenvectors of the sum of matrices whose eigenvalues are most spread out."""
+    size = C.shape[1]
+    flat = C.reshape(len(C), -1).copy()
+    flat[:, :: size + 1] -= flat[:, :: size + 1].mean(axis=1, keepdims=True)
+    weights = np.linalg.eigh(flat.dot(flat.T)).eigenvectors[:, -1]
+    return np.linalg.eigh(weights.dot(flat).reshape(size, size)).eigenvectors.T
