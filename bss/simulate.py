@@ -1,6 +1,8 @@
 """Known mixtures, for trying and testing methods."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +15,7 @@ from bss.manifolds import Orthogonal
 Seed = int | np.random.Generator | None
 
 
-def _phase(rng: np.random.Generator, n: int) -> Array:
-    return (rng.random() + np.arange(n) / rng.uniform(20, 200)) % 1
-
-
-KINDS: dict[str, Callable[[np.random.Generator, int], Array]] = {
+NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "laplace": lambda rng, n: rng.laplace(size=n),
     "uniform": lambda rng, n: rng.random(n),
     "exponential": lambda rng, n: rng.exponential(size=n),
@@ -25,10 +23,13 @@ KINDS: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "student": lambda rng, n: rng.standard_t(3, n),
     "bimodal": lambda rng, n: rng.standard_normal(n) + rng.choice([-2.5, 2.5], n),
     "binary": lambda rng, n: rng.choice([-1.0, 1.0], n),
-    "sine": lambda rng, n: np.sin(2 * np.pi * _phase(rng, n)),
-    "square": lambda rng, n: np.sign(_phase(rng, n) - 0.5),
-    "sawtooth": _phase,
 }
+WAVES: dict[str, Callable[[Array], Array]] = {
+    "sine": lambda phase: np.sin(2 * np.pi * phase),
+    "square": lambda phase: np.where(phase < 0.5, -1.0, 1.0),
+    "sawtooth": lambda phase: phase,
+}
+KINDS = (*NOISES, *WAVES)
 
 
 class Mixture(NamedTuple):
@@ -50,10 +51,21 @@ def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) ->
         raise InputError(f"Ask for 2 or more samples of a list of kinds from {', '.join(KINDS)}.")
     rng = np.random.default_rng(seed)
     S = np.empty((n_samples, len(kinds)))
+    # Waves of related frequencies are not independent, so each has a prime number of cycles.
+    cycles = _primes_from(max(5, n_samples // 150))
     for column, kind in zip(S.T, kinds, strict=True):
-        drawn = KINDS[kind](rng, n_samples)
+        if kind in WAVES:
+            drawn = WAVES[kind](
+                (rng.random() + next(cycles) * np.arange(n_samples) / n_samples) % 1
+            )
+        else:
+            drawn = NOISES[kind](rng, n_samples)
         column[:] = (drawn - drawn.mean()) / (drawn.std() or 1)
     return S
+
+
+def _primes_from(least: int) -> Iterator[int]:
+    return (n for n in count(least) if all(n % k for k in range(2, isqrt(n) + 1)))
 
 
 def mixing_matrix(
