@@ -116,6 +116,8 @@ def versus_diagonalisers(matrices, d):
         solvers["rjd"] = lambda n: rjd(C, n_iter_max=n)[0].T
 
     def amari(W):
+        if not np.isfinite(W).all():
+            return np.inf
         return bss.metrics.amari_index(W / np.linalg.norm(W @ A, axis=1, keepdims=True), A)
 
     reached = {name: _trace(solve, amari) for name, solve in solvers.items()}
@@ -125,7 +127,7 @@ def versus_diagonalisers(matrices, d):
         return 1e3 * best_time(partial(solvers[name], n))[0]
 
     races = []
-    for peer in solvers.keys() - {"bss"}:
+    for peer in (name for name in solvers if name != "bss" and reached[name][-1] < np.inf):
         goal = 1.05 * max(reached["bss"][-1], reached[peer][-1])
         mine, theirs = time_to(goal, "bss"), time_to(goal, peer)
         races.append((goal, mine, peer, theirs, theirs / mine))
@@ -137,7 +139,7 @@ def _trace(solve, amari):
     indices = [amari(solve(0))]
     for n in range(1, 60):
         indices.append(amari(solve(n)))
-        if indices[-1] < 0.02 and abs(indices[-1] / indices[-2] - 1) < 0.005:
+        if indices[-1] == np.inf or abs(indices[-1] - indices[-2]) < 0.005 * indices[-1] < 1e-4:
             break
     return np.array(indices)
 

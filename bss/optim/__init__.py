@@ -1,6 +1,6 @@
 """Solvers on manifolds, under one driver."""
 
-from bss.optim.centre import centre_of_mass
+from bss.optim.centre import DistanceTo, centre_of_mass
 from bss.optim.checks import DerivativeCheck, check_derivatives
 from bss.optim.descent import descend, fixed_point, name_impasse
 from bss.optim.driver import Driver, Outcome, Progress, Result, solve
@@ -12,6 +12,7 @@ from bss.optim.trust_region import trust_region
 
 __all__ = [
     "DerivativeCheck",
+    "DistanceTo",
     "Driver",
     "Iterate",
     "Outcome",

@@ -41,6 +41,26 @@ class Spread(Problem):
         return descend(self, start, rate=1) if self.manifold.indefinite else lbfgs(self, start)
 
 
+class DistanceTo(Problem):
+    """Half the size of the squared distance to a target: the cost in Fiori's experiments.
+
+    Under an indefinite metric it is 0 on a whole cone. The residual is 0 only at the target.
+    """
+
+    def __init__(self, manifold: Manifold, target: ArrayLike) -> None:
+        self._manifold, self.target = manifold, manifold.as_point(target, "The target")
+
+    @property
+    def manifold(self) -> Manifold:
+        return self._manifold
+
+    def evaluate(self, point: Array) -> Iterate:
+        step = self.manifold.step_to(point, self.target)
+        square = float(np.vdot(dual := self.manifold.reflect(step), step))
+        gradient = -dual if square >= 0 else dual
+        return Iterate(point, abs(square) / 2, gradient, float(np.linalg.norm(step)))
+
+
 def centre_of_mass(
     manifold: Manifold,
     points: Iterable[ArrayLike],

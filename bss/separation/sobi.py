@@ -82,10 +82,7 @@ def choose_lags(lags: int | Sequence[int] | None, n_samples: int) -> Array:
 
 
 def lagged_covariances(X: Array, whitening: Whitening, lags: Array, outliers: Array) -> Array:
-    """Return the white data's symmetric covariances, as stretches x lags x d x d, in one pass.
-
-    Outliers count as zeros, because removing them would shift the samples against each other.
-    """
+    """Return the white data's symmetric covariances, as stretches x lags x d x d, in one pass."""
     size, edges = len(whitening.matrix), np.linspace(0, len(X), N_STRETCHES + 1).astype(int)
     if N_STRETCHES * len(lags) * size**2 > MAX_STORED:
         raise InputError(
@@ -93,18 +90,27 @@ def lagged_covariances(X: Array, whitening: Whitening, lags: Array, outliers: Ar
             "over the same range, or lower n_components."
         )
     sums = np.zeros((N_STRETCHES, len(lags), size, size))
-    length = max(BLOCK_VALUES // X.shape[1], 1024, int(lags[-1]))
+    length, margin = max(BLOCK_VALUES // X.shape[1], 1024, int(lags[-1])), lags[-1] // 2 + 1
     for stretch, (first, last) in zip(sums, pairwise(edges), strict=True):
         for start in range(first, last, length):
             count = min(length, last - start)
-            Z = np.zeros((count + lags[-1], size))
-            rows = np.asarray(X[start : start + len(Z)])
-            Z[: len(rows)] = (rows - whitening.mean) @ whitening.matrix.T
-            Z[outliers[(outliers >= start) & (outliers < start + len(Z))] - start] = 0
+            Z = _white_rows(X, whitening, outliers, start - margin, start + count + margin)
             for total, lag in zip(stretch, lags, strict=True):
-                total += Z[lag : lag + count].T @ Z[:count]
-        stretch[:] = symmetric_part(stretch) * (N_STRETCHES / (len(X) - lags))[:, None, None]
+                early = margin - lag // 2  # a pair of samples belongs where its midpoint is
+                total += Z[early + lag :][:count].T @ Z[early:][:count]
+        stretch[:] = symmetric_part(stretch) * (N_STRETCHES / len(X))
     return sums
+
+
+def _white_rows(X: Array, whitening: Whitening, outliers: Array, start: int, stop: int) -> Array:
+    """Return rows of white data, mirrored at the ends, where a jump would swamp slow sources.
+
+    Outliers become zeros, because removing them would shift the samples against each other.
+    """
+    first = max(start, 0)
+    Z = (np.asarray(X[first:stop]) - whitening.mean) @ whitening.matrix.T
+    Z[outliers[(outliers >= first) & (outliers < stop)] - first] = 0
+    return np.pad(Z, ((first - start, max(stop - len(X), 0)), (0, 0)), mode="symmetric")
 
 
 def warn_if_alike(result: Unmixing) -> None:

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 import bss
 from bss.manifolds import GeneralLinear, Lorentz, Orthogonal, Symplectic
 from bss.metrics import amari_index
-from bss.optim import Outcome, descend, minimize, name_impasse, solve
+from bss.optim import DistanceTo, Outcome, descend, minimize, name_impasse, solve
 from bss.samples import Rows
 from bss.separation.densities import Density, contrast
 from bss.separation.natural_gradient import Likelihood
@@ -64,6 +64,10 @@ def approach(group, y, rate, steps):
     result = minimize(
         group, cost, gradient, start, solver="fiori", rate=rate, max_iter=steps, tol=0
     )
+    direct = solve(
+        descend(DistanceTo(group, y), start, fiori=True, rate=rate), tol=0, max_iter=steps
+    )
+    np.testing.assert_allclose(direct.point, result.point, atol=1e-11)
     return result, result.cost / cost(start)
 
 
