@@ -51,6 +51,8 @@ def compare_on_known_mixtures(estimators, trials_factor):
             *(summarise(measure(make, *size)) for size in bach_jordan.SIZES), strict=True
         )
         rows.append([name, *errors, geometric_mean(errors), 1e3 * geometric_mean(times)])
+    bounds = [100 * bach_jordan.cramer_rao_error(n) for _, n, _ in bach_jordan.SIZES]
+    rows.append(["the Cramér-Rao bound", *bounds, geometric_mean(bounds), ""])
     sizes = [f"{d} x {n}" for d, n, _ in bach_jordan.SIZES]
     header = ["estimator", *sizes, "geometric mean", "ms a fit"]
     table("100 x mean Amari index on Bach and Jordan's densities", header, rows)

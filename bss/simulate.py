@@ -51,8 +51,8 @@ def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) ->
         raise InputError(f"Ask for 2 or more samples of a list of kinds from {', '.join(KINDS)}.")
     rng = np.random.default_rng(seed)
     S = np.empty((n_samples, len(kinds)))
-    # Waves of related frequencies are not independent, so each has a prime number of cycles.
-    cycles = _primes_from(max(5, n_samples // 150))
+    # Waves whose frequencies have whole-number relations are dependent. Roots of primes have none.
+    cycles = (max(4, n_samples / 200) * prime**0.5 for prime in _primes())
     for column, kind in zip(S.T, kinds, strict=True):
         if kind in WAVES:
             drawn = WAVES[kind](
@@ -64,8 +64,8 @@ def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) ->
     return S
 
 
-def _primes_from(least: int) -> Iterator[int]:
-    return (n for n in count(least) if all(n % k for k in range(2, isqrt(n) + 1)))
+def _primes() -> Iterator[int]:
+    return (n for n in count(2) if all(n % k for k in range(2, isqrt(n) + 1)))
 
 
 def mixing_matrix(

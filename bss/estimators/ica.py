@@ -134,7 +134,9 @@ class ICA(Unmixer):
         block = copy(self)._validate(X, reset=not fitted)
         stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
         with threads(1, block.size * block.shape[1]):
-            stream = stream.after(np.asarray(block, np.float64), float(forgetting), self._settings())
+            stream = stream.after(
+                np.asarray(block, np.float64), float(forgetting), self._settings()
+            )
         now = stream.tracker
         assert now is not None
         mixing, whitening = now.mixing_and_whitening()

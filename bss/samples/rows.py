@@ -42,9 +42,12 @@ class View:
         for start in range(0, n_rows, length):
             rows = stretch.rows[start : min(start + length, n_rows), :]
             numbers: range | Array = range(first := stretch.start + start, first + rows.shape[0])
-            if len(self.left_out):
-                numbers = np.setdiff1d(np.arange(first, first + rows.shape[0]), self.left_out, True)
-                rows = take_rows(rows, numbers - first) if len(numbers) < rows.shape[0] else rows
+            out = self.left_out[
+                slice(*np.searchsorted(self.left_out, [first, first + rows.shape[0]]))
+            ]
+            if len(out):
+                kept = np.delete(np.arange(rows.shape[0]), out - first)
+                numbers, rows = first + kept, take_rows(rows, kept)
             if len(numbers):
                 yield numbers, self(rows)[None, ...]
 
@@ -86,6 +89,7 @@ class Rows(Samples):
 
     def draw(self, count: int) -> Array:
         """Return about `count` samples from all over the recording, channels first."""
+        count = -(-count * self.store.n_rows // (self.store.n_rows - len(self.view.left_out)))
         thin = self.thinned(depth_leaving(count, self.store.n_rows))
         return thin.take(np.setdiff1d(spread(count, thin.store.n_rows), thin.view.left_out, True))
 

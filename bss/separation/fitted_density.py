@@ -60,6 +60,8 @@ def unfitted(Y: Array | None = None) -> Density:
 def fit_density(samples: Samples, W: Array, blur: float) -> Density:
     """Fit a score to each output of W, whose rows have unit length."""
     shares = grid.shares(samples, W)
+    # With d weights to turn, any output can be given a sharp feature that holds d samples.
+    blur = min(max(blur, 2 * samples.n_channels / samples.n_samples), MOST_BLUR)
     groups = np.array_split(shares, -(-len(shares) // 8))  # whose bases stay in cache
     scores = samples.parts.mapper(lambda group: fit_scores(group, samples.n_samples, blur), groups)
     return _tabulate(np.concatenate(list(scores)), blur)

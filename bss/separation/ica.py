@@ -15,6 +15,7 @@ from bss.separation import diagnostics, grid, outliers
 from bss.separation.result import Unmixing
 from bss.separation.schedule import Route
 from bss.separation.settings import Settings
+from bss.separation.silence import find_silence
 from bss.separation.validation import as_recording
 from bss.separation.whitening import Whitening, fit_whitening, warn_if_fewer
 
@@ -25,17 +26,26 @@ def ica(X: Any, settings: Settings) -> Unmixing:
     """Find the independent sources in X (samples x channels)."""
     X = as_recording(X)
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
-        rows = Rows(X, mapper)
-        if settings.reject_outliers:
-            rows = rows.without(_gross_outliers(rows, settings))
+        rows, silence, glitches = Rows(X, mapper), None, np.empty(0, dtype=np.intp)
+        if settings.reject_outliers and rows.n_samples > rows.n_channels:
+            pilot = outliers.draw_pilot(rows)
+            if silence := find_silence(rows, pilot):
+                rows = rows.without(silence.rows)
+                pilot = outliers.draw_pilot(rows)
+            rows = rows.without(glitches := _gross_outliers(rows, settings, pilot))
         result = _fit(rows, settings)
+    if silence and silence.is_ordinary(result):
+        result = silence.counted_in(result, rows.n_samples)
+    elif silence:
+        glitches = rows.view.left_out
     warn_if_fewer(len(result.unmixing), settings.n_components)
-    return replace(result, outliers=rows.view.left_out).in_standard_form()
+    return replace(result, outliers=glitches).in_standard_form()
 
 
 def warn_if_unidentifiable(result: Unmixing) -> None:
     """One Gaussian source is whatever the others leave; two or more cannot be told apart."""
-    if result.sir is None or result.gaussian is None:
+    # Fewer components than sources are blends of many, and near Gaussian for that reason alone.
+    if result.sir is None or result.gaussian is None or result.reduced:
         return
     if len(named := np.flatnonzero(result.gaussian)) > 1:
         warnings.warn(
@@ -50,8 +60,8 @@ def warn_if_unidentifiable(result: Unmixing) -> None:
         )
 
 
-def _gross_outliers(rows: Rows, settings: Settings) -> Array:
-    suspects = outliers.far_rows(rows)
+def _gross_outliers(rows: Rows, settings: Settings, pilot: Array | None = None) -> Array:
+    suspects = outliers.far_rows(rows, outliers.draw_pilot(rows) if pilot is None else pilot)
     if not len(suspects):
         return suspects
     ordinary = rows.without(suspects).draw(max(20_000, 200 * rows.n_channels))
@@ -60,7 +70,8 @@ def _gross_outliers(rows: Rows, settings: Settings) -> Array:
     quick = Settings(settings.n_components, tol=1e-3, max_iter=60)
     trial = _fit(Rows(ordinary.T, rows.store.mapper), quick)
     batches = np.array_split(suspects, 1 + len(suspects) * rows.n_channels // MOST_SUSPECT_VALUES)
-    sound = [outliers.belong_to_sources(rows.take(batch), ordinary, trial) for batch in batches]
+    with np.errstate(over="ignore", invalid="ignore"):  # a glitch can be the largest float
+        sound = [outliers.belong_to_sources(rows.take(batch), ordinary, trial) for batch in batches]
     return suspects[~np.concatenate(sound)]
 
 
@@ -71,6 +82,7 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
     else:
         whitening = fit_whitening(rows, settings.n_components)
     n_sources = len(whitening.leading(settings.n_components).matrix)
+    reduced = n_sources < len(whitening.matrix) or rows.n_samples <= rows.n_channels
     if settings.reduce_first or not one_by_one:
         whitening = whitening.leading(n_sources)
 
@@ -89,6 +101,7 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
         whitening=whitening.matrix,
         history=found.history,
         outcome=found.outcome,
+        reduced=reduced,
         sir=sir,
         gaussian=gaussian,
         correlation=found.W @ found.W.T,

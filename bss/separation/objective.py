@@ -1,7 +1,7 @@
 """What the three methods share: a sum of E[G(y_i)] over outputs y = W z of white samples z."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from bss.optim import Iterate, Problem
 from bss.samples import Moments, Samples, moments
 from bss.separation import grid
 from bss.separation.densities import Density
-from bss.separation.fitted_density import fit_density
+from bss.separation.fitted_density import MOST_BLUR, fit_density
 
 MIN_CURVATURE = 0.01  # a pair of nearly Gaussian outputs must not get an endless step
 MAX_SIGN_CHANGES = 12  # a nearly Gaussian output can ask for each sign in turn for ever
-FINE = 2e-3
+FINE = 2e-3  # how closely fitted densities follow the outputs in the end
+STRUGGLES = (150, 220, 290)  # the steps at which an unfinished fit gets smoother densities
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +89,10 @@ class Objective(Problem):
 
     def adapt(self, here: Measured) -> Measured:
         if self._refits and self._refits.due(here):
+            if self._refits.struggling:  # sharp scores can make the cost too rugged to settle in
+                self.density = replace(
+                    self.density, blur=min(3 * self.density.blur + 0.1, MOST_BLUR)
+                )
             return self.evaluate(here.point)
         if not self.density.signed:
             return here
@@ -110,6 +115,8 @@ class RefitSchedule:
         self.pending = True
         self._resolution = resolution
         self._allowance = 30
+        self._steps = 0
+        self.struggling = False
 
     def done(self, point: Array) -> None:
         self.pending = False
@@ -124,6 +131,9 @@ class RefitSchedule:
             if (moved := np.abs(direction - self._point).max()) > self._resolution:
                 self._allowance -= 1 if moved > 0.3 else 5
                 self.pending = True
+        self._steps += 1
+        self.struggling = self._steps in STRUGGLES
+        self.pending |= self.struggling
         return self.pending
 
 

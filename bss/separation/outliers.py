@@ -16,9 +16,13 @@ FAR, VERY_FAR, GAP = 2.5, 10.0, 1.8  # in multiples of the bulk's radius, and of
 RECURRENCES = 4  # how often a direction must appear, to be a source that the trial fit missed
 
 
-def far_rows(rows: Rows) -> Array:
+def draw_pilot(rows: Rows) -> Array:
+    return rows.draw(max(2048, 20 * rows.n_channels))
+
+
+def far_rows(rows: Rows, pilot: Array) -> Array:
     """Return the rows that lie far outside the bulk, by a measure that they cannot distort."""
-    bulk = _bulk(rows.draw(max(2048, 20 * rows.n_channels)))
+    bulk = _bulk(pilot)
     if bulk is None:
         return np.empty(0, dtype=np.intp)
     with np.errstate(invalid="ignore", over="ignore"):
@@ -36,7 +40,7 @@ def far_rows(rows: Rows) -> Array:
 
 def _bulk(pilot: Array) -> tuple[Array, Array] | None:
     """Return a centre and a matrix that put the bulk of the samples inside the unit ball."""
-    repeated = (pilot[:, 1:] == pilot[:, :-1]).all(axis=0)  # digital silence says nothing of scale
+    repeated = (pilot[:, 1:] == pilot[:, :-1]).all(axis=0)  # rests say nothing of scale
     pilot = pilot[:, 1:][:, ~repeated]
     n_channels, n_samples = pilot.shape
     if n_samples < max(50, 5 * n_channels) or not np.isfinite(pilot).all():
@@ -48,7 +52,7 @@ def _bulk(pilot: Array) -> tuple[Array, Array] | None:
     if not scales.any():
         return None
     scales[scales == 0] = scales[scales > 0].min()
-    pilot = np.clip(pilot / scales[:, None], -1e30, 1e30)
+    pilot = np.clip(pilot, -1e30 * scales[:, None], 1e30 * scales[:, None]) / scales[:, None]
     sizes = np.abs(pilot).max(axis=0)
     for _ in range(2):
         kept = pilot[:, sizes <= np.partition(sizes, rank)[rank]]
@@ -84,6 +88,8 @@ def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Arra
         axis=0
     )
     sound |= _recurring(Y, ~resolved, unseen & loud[~resolved].any(axis=0))
+    if not trial.reduced:  # in a dimension of its own, even a single event disturbs nothing
+        sound |= ~(np.abs(Y[: len(trial.sir)]) > 1).any(axis=0) & np.isfinite(size)
     # Independent sources sometimes peak together.
     reach = np.abs(Y[:, sound]).max(axis=1, initial=1, keepdims=True)
     return sound | (np.abs(Y) <= reach).all(axis=0) & (loud.sum(axis=0) <= 3)

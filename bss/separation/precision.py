@@ -10,14 +10,16 @@ import numpy as np
 from bss.arrays import Array
 
 # Errors relative to a channel's magnitude, with room for the arithmetic that made the data.
-FLOAT16_ERROR, FLOAT32_ERROR, FLOAT64_ERROR = 3e-4, 6e-8, 1e-13
+FLOAT16_ERROR, FLOAT32_ERROR, FLOAT64_ERROR = 3e-4, 6e-8, 1e-15
+PROCESSING = 1e-12  # of the signal: what filtering and the like leave, even in float64
 UNIT_CHANGES = (1.0, 1e3, 1e6)  # a float32 file in mV or uV, read as float64 volts
 N_GAPS = 24  # with fewer distinct values a channel is a discrete signal, not a rounded one
 
 
-def rounding_errors(values: Array, magnitudes: Array) -> Array:
+def rounding_errors(values: Array, means: Array, deviations: Array) -> Array:
     """Return each channel's typical rounding error, from some of its values (channels first)."""
-    return np.maximum(_steps(values) / np.sqrt(12), _relative_errors(values) * magnitudes)
+    relative = _relative_errors(values) * np.hypot(means, deviations)
+    return np.max([_steps(values) / np.sqrt(12), relative, PROCESSING * deviations], axis=0)
 
 
 def _relative_errors(values: Array) -> Array:
@@ -56,7 +58,7 @@ def _steps(values: Array) -> Array:
     if values.shape[1] <= N_GAPS:
         return steps
     gaps = np.diff(np.sort(values, axis=1), axis=1)
-    gaps[gaps <= FLOAT64_ERROR * np.abs(values).max(axis=1, keepdims=True)] = np.inf
+    gaps[gaps <= 100 * FLOAT64_ERROR * np.abs(values).max(axis=1, keepdims=True)] = np.inf
     gaps = np.sort(gaps, axis=1)[:, :N_GAPS]
     rich = np.isfinite(gaps[:, -1])
     gaps = gaps[rich]

@@ -68,7 +68,9 @@ def fit_whitening(rows: Rows, n_components: int | None) -> Whitening:
             "X.T. If it really is this wide, set n_components."
         )
     if not len(whitening.matrix):
-        raise InputError("Every channel is constant, so there is nothing to separate.")
+        raise InputError(
+            "Every channel is constant or below 1e-150, so there is nothing to separate."
+        )
     # The convention of scikit-learn, so that a start given in white coordinates means the same.
     signs = np.where(whitening.inverse[0] < 0, -1.0, 1.0)
     return Whitening(whitening.mean, signs[:, None] * whitening.matrix, whitening.inverse * signs)
@@ -95,7 +97,7 @@ def _from_covariance(rows: Rows) -> Whitening:
         refuse_non_finite(rows)
     mean = centre + offset
     deviations = np.sqrt(np.maximum(covariance.diagonal(), 0))
-    errors = rounding_errors(pilot, np.hypot(mean, deviations))
+    errors = rounding_errors(pilot, mean, deviations)
 
     # From here on each live channel has unit variance, so that its units do not matter.
     live = deviations > ABOVE_ROUNDING * errors
@@ -137,7 +139,7 @@ def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
     if not np.isfinite(centred).all():
         refuse_non_finite(rows)
     some = centred[:: 1 + len(centred) // 256]
-    errors = rounding_errors(some, np.sqrt((some**2).mean(axis=1)))
+    errors = rounding_errors(some, some.mean(axis=1), some.std(axis=1))
     mean = centred.mean(axis=1)
     centred -= mean[:, None]
     variances, scores = np.linalg.eigh(centred.T @ centred / rows.n_samples)

@@ -1,8 +1,6 @@
-from functools import partial
-
 import numpy as np
 import pytest
-from sklearn.decomposition import FastICA
+from sklearn.datasets import load_digits
 
 import bss
 from benchmarks import bach_jordan
@@ -10,15 +8,12 @@ from bss import simulate
 from bss.separation.pair_search import untangle
 
 
-@pytest.mark.filterwarnings("ignore")
-def test_a_quarter_of_fasticas_error():
-    def mean_error(make, d, n, trials):
-        cases = (bach_jordan.mixture(d, n, 300 + seed) for seed in range(trials))
-        return np.mean([bach_jordan.error(make().fit(X).components_, A) for X, A in cases])
-
-    peer = partial(FastICA, random_state=0)
-    shares = [mean_error(bss.ICA, *size) / mean_error(peer, *size) for size in bach_jordan.SIZES]
-    assert np.prod(shares) ** (1 / 4) < 0.25
+@pytest.mark.filterwarnings("ignore::bss.SeparationWarning")
+@pytest.mark.parametrize(("d", "n", "trials"), bach_jordan.SIZES)
+def test_the_error_is_close_to_the_least_possible(d, n, trials):
+    cases = (bach_jordan.mixture(d, n, seed) for seed in range(300, 300 + trials))
+    error = np.mean([bach_jordan.error(bss.ICA().fit(X).components_, A) for X, A in cases])
+    assert error < 1.25 * bach_jordan.cramer_rao_error(n)
 
 
 @pytest.mark.filterwarnings("ignore::bss.SeparationWarning")
@@ -75,3 +70,17 @@ def test_gaussian_components_are_named_and_do_not_recur():
 def test_one_gaussian_source_is_no_cause_for_alarm():
     X, _, A = simulate.mixture(["laplace", "uniform", "gaussian"], 5000, seed=0)
     assert bss.metrics.amari_index(bss.ICA().fit(X).components_, A) < 0.03
+
+
+def test_fewer_components_than_sources_are_no_cause_for_alarm():
+    assert bss.ICA(4).fit(simulate.mixture(32, 20_000, seed=0).X).converged_
+
+
+def test_periodic_sources():
+    for seed in range(100, 130):
+        X, _, A = simulate.mixture(["sawtooth", "sawtooth", "square", "sine"], 5000, seed=seed)
+        assert bss.metrics.amari_index(bss.ICA().fit(X).components_, A) < 0.01
+
+
+def test_a_rugged_cost_still_converges():
+    assert bss.ICA().fit(load_digits().data).converged_

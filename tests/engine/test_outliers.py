@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import bss
+from benchmarks import bach_jordan
 from bss import simulate
 from bss.metrics import amari_index
 
@@ -42,3 +43,21 @@ def test_the_peaks_of_sparse_sources_are_kept(share, floor):
     assert 777 in model.outliers_
     assert len(model.outliers_) <= 1 + 0.02 * np.count_nonzero(peaks)
     assert amari_index(model.components_, A) < 0.01
+
+
+@pytest.mark.parametrize("rest", [0, 0.5, -40])
+@pytest.mark.parametrize("length", [300, 6000])
+def test_digital_silence_does_not_steer_the_fit(length, rest):
+    X, _, A = simulate.mixture(4, 10_000, seed=0)
+    X[1000 : 1000 + length] = rest
+    model = bss.ICA().fit(X)
+    assert bach_jordan.error(model.components_, A) < 0.015
+    assert len(model.outliers_) == (length if rest == -40 else 0)
+    sources = np.delete(model.transform(X), model.outliers_, axis=0)
+    np.testing.assert_allclose([sources.mean(axis=0) + 1, sources.std(axis=0)], 1)
+
+
+def test_a_channel_that_moves_only_once_is_restored():
+    X = np.column_stack([simulate.mixture(3, 5000, seed=0).X, np.arange(5000) == 77])
+    model = bss.ICA().fit(X)
+    np.testing.assert_allclose(model.inverse_transform(model.transform(X)), X, atol=1e-9)
