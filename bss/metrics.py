@@ -1,11 +1,27 @@
 """Scores for a separation: against a known mixture, against known sources, or blind."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import fft
+from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import linear_sum_assignment
 
 from bss.arrays import Array
 from bss.errors import InputError
+
+RESOLUTION = 1e-13  # of a share of energy; it bounds the scores of signals at 130 dB
+
+
+class Scores(NamedTuple):
+    """For each reference: the estimate matched to it, and that estimate's scores in dB."""
+
+    sdr: Array
+    sir: Array
+    sar: Array
+    si_sdr: Array
+    outputs: Array
 
 
 def amari_index(unmixing: ArrayLike, mixing: ArrayLike) -> float:
@@ -39,6 +55,13 @@ def sir_from_signals(estimates: ArrayLike, sources: ArrayLike) -> Array:
     return _matched_ratios(_signal_gains(estimates, sources) ** 2)
 
 
+def amari_from_signals(estimates: ArrayLike, sources: ArrayLike) -> float:
+    """Return `amari_index` for outputs and true sources given as samples x signals."""
+    gains = _signal_gains(estimates, sources)
+    sizes = np.maximum(np.linalg.norm(gains, axis=1, keepdims=True), np.finfo(float).tiny)
+    return amari_index(gains / sizes, np.eye(gains.shape[1]))
+
+
 def match(estimates: ArrayLike, sources: ArrayLike) -> Array:
     """Return the output that is assigned to each source, or -1 for a source that has none."""
     return assign(_signal_gains(estimates, sources) ** 2)
@@ -48,8 +71,68 @@ def assign(power: Array) -> Array:
     """Return the output for each source, or -1, given the power of source j in output i."""
     # Each output goes to one source, so that two copies of a source cannot both score well.
     shares = power / np.maximum(power.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    outputs, sources = linear_sum_assignment(shares, maximize=True)
-    assigned = np.full(power.shape[1], -1)
+    return _best_outputs(shares)
+
+
+def bss_eval(estimates: ArrayLike, references: ArrayLike, taps: int = 512) -> Scores:
+    """Score estimates against references, both samples x signals, by BSS Eval v3 and SI-SDR.
+
+    What a filter of `taps` taps can make of an estimate's own reference is signal, what filters
+    of the other references add is interference, and the rest is artefact. SI-SDR allows only a
+    gain. Estimates are matched to references for the best mean SIR.
+    """
+    Y, S = _matrix(estimates, "estimates"), _matrix(references, "references")
+    count = S.shape[1]
+    if len(Y) != len(S) or len(S) <= count * taps or Y.shape[1] < count:
+        raise InputError(
+            f"estimates {Y.shape} and references {S.shape} must both be samples x signals, of the "
+            f"same length, over {count * taps} samples, with an estimate for every reference."
+        )
+    if not (Y.any(axis=0).all() and S.any(axis=0).all()):
+        raise InputError("An estimate or a reference is silent, so it has no score. Leave it out.")
+    lags = np.arange(taps)
+    among, across = _correlations(S, S, taps), _correlations(S, Y, taps)
+    if np.linalg.cond(among[0]) > 1e12:
+        raise InputError("A reference is a copy or a combination of the others. Leave it out.")
+    both_ways = np.concatenate([among, among[:0:-1].swapaxes(1, 2)])
+    gram = both_ways[lags[:, None] - lags].transpose(2, 0, 3, 1)  # reference, lag, reference, lag
+    across = across.swapaxes(0, 1)
+    own = np.array([_explained(gram[k, :, k], across[k]) for k in range(count)])
+    total = _explained(gram.reshape(count * taps, -1), across.reshape(count * taps, -1))
+
+    sirs = _decibels(own, total - own)
+    outputs = _best_outputs(sirs.T)
+    matched = np.arange(count), outputs
+    shares = own[matched], total[outputs], across[:, 0][matched] ** 2
+    sdr, sar, si_sdr = (_decibels(share, 1 - share) for share in shares)
+    return Scores(sdr, sirs[matched], sar, si_sdr, outputs)
+
+
+def _correlations(S: Array, Y: Array, n_lags: int) -> Array:
+    """Return [lag, i, j]: the sum of S[t, i] Y[t + lag, j], for signals of unit energy."""
+    size = fft.next_fast_len(32 * n_lags, real=True)
+    spectrum = np.zeros((size // 2 + 1, S.shape[1], Y.shape[1]), dtype=complex)
+    for start in range(0, len(S), step := size - n_lags):
+        early = fft.rfft(S[start : start + step], size, axis=0)
+        spectrum += early.conj()[:, :, None] * fft.rfft(Y[start : start + size], size, 0)[:, None]
+    energies = np.outer(np.einsum("ti,ti->i", S, S), np.einsum("ti,ti->i", Y, Y))
+    return fft.irfft(spectrum, size, axis=0)[:n_lags] / np.sqrt(energies)
+
+
+def _explained(gram: Array, products: Array) -> Array:
+    """Return the energy of signals' projections, given their products with a basis."""
+    # Delayed copies of a band-limited reference are dependent, to within rounding.
+    factor = cholesky(gram + 10 * RESOLUTION * np.eye(len(gram)), lower=True)
+    return (solve_triangular(factor, products, lower=True) ** 2).sum(axis=0)
+
+
+def _decibels(wanted: Array, unwanted: Array) -> Array:
+    return 10 * np.log10(np.maximum(wanted, RESOLUTION) / np.maximum(unwanted, RESOLUTION))
+
+
+def _best_outputs(merit: Array) -> Array:
+    outputs, sources = linear_sum_assignment(merit, maximize=True)
+    assigned = np.full(merit.shape[1], -1)
     assigned[sources] = outputs
     return assigned
 
