@@ -1,5 +1,7 @@
 """Audio files in and out."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -7,35 +9,94 @@ import numpy as np
 import soundfile
 
 from bss.arrays import Array
+from bss.audio.tracks import BLOCK
 from bss.errors import InputError
 
-PEAK = 0.9
+FilePath = str | PathLike[str]
+
+PEAK = 0.99
+WAV_LIMIT = 2**32 - 2**16  # bytes of samples that a WAV header can count; RF64 takes over
+BYTES = {"PCM_16": 2, "PCM_24": 3, "FLOAT": 4}
 
 
-def load(path: str | PathLike[str]) -> tuple[Array, int]:
-    """Return an audio file's samples x channels, in float64 with full scale at 1, and its rate."""
+class Reader(soundfile.SoundFile):
+    """A file that is read once, from its start."""
+
+    def seekable(self) -> bool:
+        # Otherwise soundfile seeks after every read, and each seek makes an MP3 decoder stumble.
+        return False
+
+    def decode(self, path: FilePath, dtype: str = "float32") -> Iterator[Array]:
+        """Yield blocks of channels x samples, and refuse a file that is empty or not finite."""
+        done = 0
+        while len(block := self.read(BLOCK // self.channels, dtype, always_2d=True)):
+            require_finite(block.T, str(path), done, self.samplerate)
+            done += len(block)
+            yield block.T
+        if not done:
+            raise InputError(f"{path} is empty: it holds no samples. Export the recording again.")
+
+
+@contextmanager
+def opened(path: FilePath) -> Iterator[Reader]:
+    """Open an audio file, and explain whatever goes wrong while it is read."""
+    if Path(path).suffix.lower() == ".raw":
+        raise InputError(f"{path} has no header to give its rate and depth. Convert it to WAV.")
     try:
-        with Path(path).open("rb") as file:
-            samples, rate = soundfile.read(file, always_2d=True)
+        file = Path(path).open("rb")  # noqa: SIM115
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except soundfile.LibsndfileError as error:
+    with file:
+        if not file.peek(1):
+            raise InputError(f"{path} is empty: it has no bytes. Export the recording again.")
+        try:
+            with Reader(file) as reader:
+                yield reader
+        except soundfile.LibsndfileError as error:
+            raise InputError(
+                f"Cannot read {path} as audio: {error.error_string.rstrip('.')}. It is damaged, or "
+                "in another format. Export it again as WAV or FLAC."
+            ) from None
+
+
+def load(path: FilePath) -> tuple[Array, int]:
+    """Return an audio file's samples x channels, in float64 with full scale at 1, and its rate."""
+    with opened(path) as reader:
+        return np.vstack([block.T for block in reader.decode(path, "float64")]), reader.samplerate
+
+
+def require_finite(block: Array, name: str, start: int, rate: float) -> None:
+    """Check a block of channels x samples that begins at sample `start`."""
+    if not (finite := np.isfinite(block)).all():
+        sample, channel = np.argwhere(~finite.T)[0]
         raise InputError(
-            f"Cannot read {path} as audio: {error.error_string} Convert it to WAV or FLAC."
-        ) from None
-    if not len(samples):
-        raise InputError(f"{path} is empty: it holds no samples. Export the recording again.")
-    if not (finite := np.isfinite(samples)).all():
-        sample, channel = np.unravel_index(np.argmin(finite), finite.shape)
-        raise InputError(
-            f"{path} contains NaN or infinity, first in channel {channel + 1} at "
-            f"{sample / rate:.3f} s. Export the recording again."
+            f"{name} contains NaN or infinity, first in channel {channel + 1} at "
+            f"{(start + sample) / rate:.3f} s. Export the recording again."
         )
-    return samples, rate
 
 
-def write_sources(folder: Path, sources: Array, rate: int) -> None:
-    """Write source_1.wav and so on, with one shared gain that makes them audible and unclipped."""
-    gain = PEAK / np.abs(sources).max()
-    for number, source in enumerate(sources.T, start=1):
-        soundfile.write(folder / f"source_{number}.wav", gain * source, rate, subtype="PCM_24")
+def create(
+    path: Path, rate: int, n_channels: int, n_samples: int, subtype: str = "PCM_24"
+) -> soundfile.SoundFile:
+    """Open a WAV file for writing, as RF64 if it will pass 4 GB."""
+    too_long = n_channels * n_samples * BYTES[subtype] > WAV_LIMIT
+    return soundfile.SoundFile(
+        path, "w", rate, n_channels, subtype, format="RF64" if too_long else "WAV"
+    )
+
+
+def append(file: soundfile.SoundFile, samples: Array) -> None:
+    try:
+        file.write(samples)
+    except (soundfile.LibsndfileError, AssertionError):  # the latter is a short write
+        raise OSError(f"Cannot write {Path(file.name).name}: the disk may be full") from None
+
+
+def save(path: Path, samples: Array, rate: int, subtype: str = "PCM_24") -> None:
+    """Write samples x channels as a WAV file."""
+    with create(path, rate, samples.shape[1], len(samples), subtype) as file:
+        append(file, samples)
+
+
+def gain_against_clipping(peak: float) -> float:
+    return PEAK / max(peak, PEAK)

@@ -1,0 +1,122 @@
+"""Blind judgements: what kind of mixture a recording is, and how well it came apart."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.audio.spectra import filtered, short_spectra
+from bss.audio.tracks import InMemory
+
+DELAYED = 0.003
+MUCH_LOUDER = 16  # in power: 12 dB
+GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
+STEADY_NOISE = 0.7, 0.83  # the steadiness of Gaussian noise is pi / 4
+ECHO_LEVEL, ECHO_OWN_SHARE = 0.25, 0.12
+ECHO_FRAMES = range(-2, 7)  # how long after a sound its echo can come: 0.2 s
+NOISE_LEVEL = {"room": 0.2, "instantaneous": 0.01}
+
+
+class Resemblance(NamedTuple):
+    """How alike the outputs' magnitude spectrograms are. The matrices have a zero diagonal."""
+
+    overlap: Array  # their cosines, pair by pair
+    leakage: Array  # their correlations over time, which are near 0 for independent sources
+    steadiness: Array  # the share of each one's energy that its mean over time holds
+    levels: Array  # each one's energy
+    magnitudes: Array  # outputs x bins x frames
+
+
+class Candidate(NamedTuple):
+    """Filters that might separate a recording, and how their outputs look."""
+
+    taps: Array  # sources x channels x taps
+    homes: list[int]  # the channel that each source is heard as in
+    alike: Resemblance
+
+
+def judge(x: Array, rate: float, taps: Array, homes: list[int]) -> Candidate:
+    sources = np.hstack(list(filtered(InMemory(x), taps)), dtype=np.float32)
+    return Candidate(taps, homes, resemblance(sources, rate))
+
+
+def delay_evidence(x: Array, rate: float) -> float:
+    """Return how steadily one channel leads another in phase, in units of what marks a room.
+
+    A real mixing matrix makes a lead as likely as a lag in every bin, whatever the sources are.
+    Delay or echo favours one of them, and the same one all through the recording.
+    """
+    X = short_spectra(x, rate, 4000)[:, 1:]
+    X = X[:, :, X.any(axis=(0, 1))]
+    # Alternate stretches are compared, because chance does not repeat from one to the other.
+    halves = np.arange(X.shape[2]) * 8 // X.shape[2] % 2
+    means = np.stack([halves == 0, halves == 1], axis=1) / np.bincount(halves).astype(np.float32)
+    evidence = []
+    for i, j in {(m, n) for n in range(1, len(X)) for m in (0, n - 1)}:
+        cross = X[i] * X[j].conj()
+        leads = np.sign(cross.imag) * (np.abs(cross.imag) > 1e-4 * np.abs(cross.real))
+        agreement = (leads @ means).prod(axis=1)
+        chance = 6 * np.sqrt(2) * np.linalg.norm(np.minimum(agreement, 0)) / len(agreement)
+        evidence.append(agreement.mean() / max(DELAYED, chance))
+    return float(max(evidence))
+
+
+def resemblance(sources: Array, rate: float) -> Resemblance:
+    magnitudes = np.abs(short_spectra(sources, rate, 8000))
+    magnitudes = magnitudes[:, :, magnitudes.sum(axis=(0, 1)) > 1e-6 * magnitudes.max()]
+    overlap, levels = _cosines(magnitudes)
+    leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=2, keepdims=True))
+    return Resemblance(overlap, leakage, 1 - varying / levels, levels, magnitudes)
+
+
+def verdict(alike: Resemblance, model: str) -> str:
+    """Return "good", "fair" or "poor", for the pair of outputs that are most alike."""
+    if alike.overlap.max() > STEADY_NOISE[0]:  # steady noises look the same in any blend
+        return "poor"
+    # One matrix is too few numbers to make outputs look independent when they are not.
+    if model == "instantaneous" and alike.leakage.max() < 0.12:
+        return "good"
+    likeness = (alike.overlap + alike.leakage).max()
+    return "good" if likeness <= GOOD else "fair" if likeness <= POOR else "poor"
+
+
+def real_sources(alike: Resemblance, model: str) -> Array:
+    """Return the outputs, two at least, that are more than what spare microphones leave over.
+
+    That is faint steady noise or, in a room, the faint echo of a louder output.
+    """
+    levels = alike.levels
+    noise = (STEADY_NOISE[0] < alike.steadiness) & (alike.steadiness < STEADY_NOISE[1])
+    spare = noise & (levels < NOISE_LEVEL[model] * levels.max())
+    if model == "room":
+        spare |= (levels < ECHO_LEVEL * levels.max()) & (_own_shares(alike) < ECHO_OWN_SHARE)
+    return np.lexsort((-levels, spare))[: max(np.count_nonzero(~spare), 2)]
+
+
+def _own_shares(alike: Resemblance) -> Array:
+    """Return the share of each output's energy that stands above what louder ones just played."""
+    shares, cover = np.empty(len(alike.levels)), np.zeros_like(alike.magnitudes[0])
+    for k in np.argsort(-alike.levels):
+        own = alike.magnitudes[k]
+        shares[k] = (own[own > cover] ** 2).sum() / alike.levels[k]
+        for delay in ECHO_FRAMES:
+            np.maximum(cover, np.roll(own, delay, axis=1), out=cover)
+    return shares
+
+
+def home_channels(levels: Array) -> list[int]:
+    """Choose where to hear each source, given its power in each channel (channels x sources).
+
+    That is the first channel, unless the source is much louder in another, as a talker is in
+    their own lapel microphone.
+    """
+    return np.where(levels.max(axis=0) > MUCH_LOUDER * levels[0], levels.argmax(axis=0), 0).tolist()
+
+
+def _cosines(spectrograms: Array) -> tuple[Array, Array]:
+    """Return the cosines between different spectrograms, and the energy of each."""
+    rows = spectrograms.reshape(len(spectrograms), -1)
+    gram = np.vecdot(rows[:, None], rows).astype(np.float64)
+    energies = gram.diagonal() + 1e-30
+    np.fill_diagonal(gram, 0)
+    return gram / np.sqrt(np.outer(energies, energies)), energies

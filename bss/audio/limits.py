@@ -1,0 +1,91 @@
+"""What cannot be separated, and what to do about it."""
+
+from numbers import Integral, Real
+
+from bss.audio.room import MAX_DIMENSIONS
+from bss.audio.survey import Survey
+from bss.errors import InputError
+
+MODELS = ("auto", "instantaneous", "room")
+MAX_CHANNELS = 32
+MAX_HOURS = 24
+RATES = 2_000, 768_000
+SHORTEST = {"instantaneous": 0.5, "room": 1.0}  # seconds of sound
+
+ADVICE = "Record with a microphone for each source, each in a different place."
+
+
+def check_options(n_sources: int | None, model: str, method: str | None) -> None:
+    if model not in MODELS:
+        raise InputError(f"The model must be one of {', '.join(MODELS)}, not {model!r}.")
+    if model == "room" and method is not None:
+        raise InputError(
+            f"{method} is a method for instantaneous mixtures. Leave it out for the room model."
+        )
+    if n_sources is not None and not (isinstance(n_sources, Integral) and n_sources >= 1):
+        raise InputError(f"The number of sources must be a whole number from 1, not {n_sources}.")
+
+
+def check_channel_count(n_channels: int, n_samples: int, name: str = "The recording") -> None:
+    if n_channels < 2:
+        raise InputError(
+            f"{name} is mono: it has one channel, and separation needs two or more. Give a "
+            "multichannel file, or one file for each microphone."
+        )
+    if n_channels > MAX_CHANNELS:
+        hint = "Pass samples x channels." if n_channels > n_samples else "Keep fewer of them."
+        raise InputError(
+            f"{name} has {n_channels} channels, and the limit is {MAX_CHANNELS}. {hint}"
+        )
+
+
+def check_length(n_samples: int, rate: float, name: str = "The recording") -> None:
+    if not (isinstance(rate, Real) and RATES[0] <= rate <= RATES[1]):
+        raise InputError(
+            f"{name} has a sample rate of {rate} Hz, and sound needs {RATES[0]} to {RATES[1]} Hz. "
+            "Check the rate. Slower signals can be separated as a table, or by bss.ICA."
+        )
+    if (seconds := n_samples / rate) < SHORTEST["instantaneous"]:
+        raise InputError(
+            f"{name} is too short to fit: it lasts {seconds:.3g} s, and at least "
+            f"{SHORTEST['instantaneous']} s is needed. Use a longer clip; 10 s or more is best."
+        )
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"{name} is longer than the limit of {MAX_HOURS} hours. Split it.")
+
+
+def check_sound(seconds: float, model: str) -> None:
+    if seconds < SHORTEST[model] - 0.02:
+        raise InputError(
+            f"The recording is too short to fit: it holds {seconds:.2f} s of sound, and the "
+            f"{model} model needs {SHORTEST[model]} s. Use a longer clip; 10 s or more is best."
+        )
+
+
+def check_channels(seen: Survey, n_channels: int, n_sources: int | None) -> None:
+    if len(seen.live) < 2:
+        raise InputError(
+            f"Only channel {seen.live[0] + 1} carries sound and the rest are silent, so the "
+            f"recording is in effect mono. {ADVICE}"
+        )
+    if seen.rank < 2:
+        raise InputError(
+            "The channels are identical, or scaled copies of one signal, so the recording is in "
+            f"effect mono. {ADVICE}"
+        )
+    if n_sources is not None and n_sources > seen.rank:
+        usable = f", of which {seen.rank} are neither silent nor copies or blends of the others"
+        raise InputError(
+            f"{n_sources} sources were asked for, but the recording has {n_channels} channels"
+            f"{usable if seen.rank < n_channels else ''}. Each source needs a microphone: ask for "
+            f"{seen.rank} or fewer, or record with more."
+        )
+
+
+def check_room(seconds: float, n_sources: int | None) -> None:
+    check_sound(seconds, "room")
+    if n_sources and n_sources > MAX_DIMENSIONS:
+        raise InputError(
+            f"The room model separates {MAX_DIMENSIONS} sources at most, not {n_sources}. Ask for "
+            "fewer."
+        )

@@ -1,0 +1,141 @@
+"""Known mixtures of sounds, and the files that keep their truth."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike
+
+from bss import simulate
+from bss.arrays import Array
+from bss.audio import files
+from bss.audio.diagnosis import home_channels
+from bss.audio.spectra import filtered
+from bss.audio.tracks import InMemory
+from bss.errors import InputError
+
+TRUTH_FORMAT, TRUTH_VERSION = "bss-truth", 1
+PEAK = 0.9
+
+
+class KnownMixture(NamedTuple):
+    x: Array  # samples x channels
+    references: Array  # samples x sources: each source alone, as its microphone has it
+    microphones: list[int]
+    matrix: Array | None  # channels x sources, if x is `references @ matrix.T` plus noise
+
+
+def mix(
+    sources: ArrayLike,
+    responses: Sequence[Array] | None = None,
+    *,
+    n_channels: int | None = None,
+    noise_db: float | None = None,
+    seed: int = 0,
+) -> KnownMixture:
+    """Mix sounds (samples x sources) at equal power, to a peak of 0.9.
+
+    They pass through `responses`, an array of taps x channels for each source, or else through a
+    random matrix. `noise_db`, such as -40, adds white noise at that level below the mixture.
+    """
+    S, rng = np.asarray(sources, dtype=np.float64), np.random.default_rng(seed)
+    if S.ndim != 2 or not S.size or not np.isfinite(S).all() or not S.std(axis=0).all():
+        raise InputError("The sources must be samples x sources, finite, and none of them silent.")
+    S = (S - S.mean(axis=0)) / S.std(axis=0)
+    if responses is None:
+        x, _, matrix = simulate.mix(S, n_channels, seed=rng)
+        homes = home_channels(matrix**2)
+        heard = matrix[homes, range(len(homes))]
+        references, matrix = S * heard, matrix / heard
+    else:
+        x, references, homes = _convolve(S, responses, n_channels)
+        matrix = None
+    if noise_db is not None:
+        x += 10 ** (noise_db / 20) * x.std() * rng.standard_normal(x.shape)
+    gain = PEAK / np.abs(x).max()
+    return KnownMixture(gain * x, gain * references, homes, matrix)
+
+
+def _convolve(
+    S: Array, responses: Sequence[Array], n_channels: int | None
+) -> tuple[Array, Array, list[int]]:
+    widths = {response.shape[1] for response in responses} | ({n_channels} if n_channels else set())
+    if len(responses) != S.shape[1] or len(widths) != 1 or not all(map(np.any, responses)):
+        raise InputError(
+            f"There are {S.shape[1]} sources and {len(responses)} impulse responses. Give one for "
+            "each source, none silent, all with one channel for each microphone."
+        )
+    x, references, homes = np.zeros((widths.pop(), len(S))), [], []
+    for source, response in zip(S.T, responses, strict=True):
+        centred = np.pad(response.T, ((0, 0), (len(response), 0)))[:, None]
+        images = np.hstack(list(filtered(InMemory(source[None]), centred)))
+        homes += home_channels(images.var(axis=1)[:, None])
+        references.append(images[homes[-1]].astype(np.float64))
+        x += images
+    return x.T, np.stack(references, axis=1), homes
+
+
+def load_at(path: Path, rate: int | None) -> tuple[Array, int]:
+    """Load a file, resampled to `rate` if one is given."""
+    samples, its_rate = files.load(path)
+    if rate is None or rate == its_rate:
+        return samples, its_rate
+    return soxr.resample(samples, its_rate, rate), rate
+
+
+def load_sources(paths: Sequence[Path]) -> tuple[Array, int]:
+    """Load each file as one source, at the first one's rate, padded to the longest one's length."""
+    sources, rate = [], None
+    for path in paths:
+        samples, rate = load_at(path, rate)
+        sources.append(samples.mean(axis=1))
+        if not sources[-1].size or not np.ptp(sources[-1]):
+            raise InputError(f"{path} is silent, so it cannot be a source. Leave it out.")
+    if rate is None or len(sources) < 2:
+        raise InputError("A mixture needs two or more sources. Give one file for each.")
+    length = max(map(len, sources))
+    return np.stack([np.pad(s - s.mean(), (0, length - len(s))) for s in sources], axis=1), rate
+
+
+def truth_paths(mixture: Path) -> tuple[Path, Path]:
+    """Return the files that hold a mixture's description and its references."""
+    return mixture.with_suffix(".truth.json"), mixture.with_suffix(".truth.wav")
+
+
+def save_mixture(path: Path, mixture: KnownMixture, rate: int, names: Sequence[str]) -> None:
+    description, references = truth_paths(path)
+    files.save(path, mixture.x, rate)
+    files.save(references, mixture.references, rate, "FLOAT")
+    truth = {
+        "format": TRUTH_FORMAT,
+        "version": TRUTH_VERSION,
+        "sources": list(names),
+        "microphones": [channel + 1 for channel in mixture.microphones],
+        "matrix": None if mixture.matrix is None else mixture.matrix.tolist(),
+    }
+    description.write_text(json.dumps(truth, indent=2) + "\n", encoding="utf-8")
+
+
+def load_truth(path: Path) -> tuple[Array, int, list[str]]:
+    """Return the references, their rate and their names, given a mixture or either truth file."""
+    stem = path.stem.removesuffix(".truth")
+    description, references = truth_paths(path.with_name(f"{stem}.wav"))
+    try:
+        truth = json.loads(description.read_bytes())
+        kind, names = (truth["format"], truth["version"]), [*map(str, truth["sources"])]
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {description}: {error.strerror}. Name a mixture that bss mix made, or "
+            "use --references."
+        ) from None
+    except (ValueError, KeyError, TypeError):
+        raise InputError(f"{description} is not a truth file. Run bss mix again.") from None
+    if kind != (TRUTH_FORMAT, TRUTH_VERSION):
+        raise InputError(f"{description} is of a format or version unknown here. Upgrade bss.")
+    samples, rate = files.load(references)
+    if samples.shape[1] != len(names):
+        raise InputError(f"{references} does not belong to {description}. Run bss mix again.")
+    return samples, rate, names

@@ -1,0 +1,152 @@
+"""From a recording to its sources: survey, choose a model, fit, filter, judge."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.arrays import Array
+from bss.audio import diagnosis, limits
+from bss.audio.instantaneous import fit_instantaneous
+from bss.audio.room import fit_room
+from bss.audio.spectra import SHORT_WINDOW, filtered, window_size
+from bss.audio.survey import survey
+from bss.audio.tracks import InMemory, Track
+from bss.errors import SeparationWarning
+from bss.progress import bar
+from bss.separation.validation import as_recording
+
+POOR = (
+    "The separation is poor: the outputs still sound alike. There may be more sources than "
+    "microphones, fewer sources than outputs (say how many with --sources), movement, strong echo "
+    "or noise, or too short a recording."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Filters that separate a recording, and what was decided and found on the way."""
+
+    taps: Array  # sources x channels x taps, with time zero at the centre
+    offsets: Array  # each channel's mean, which is taken off first
+    rate: float
+    model: str
+    method: str
+    window: float | None  # seconds; None for a method that works on the waveform
+    quality: str  # "good", "fair" or "poor"
+    overlap: float  # the largest cosine between two outputs' magnitude spectrograms
+    microphones: list[int]  # the channel that each source is heard as in
+    dead_channels: list[int]
+    first_sound: int  # a sample shortly before the sound begins
+    warnings: list[str]
+
+    def blocks(self, track: Track) -> Iterator[Array]:
+        """Yield the sources in a track, block by block."""
+        return filtered(track, self.taps, self.offsets)
+
+
+@dataclass(frozen=True, eq=False)
+class Separation(Fit):
+    """A fit, with the sources that it gives."""
+
+    sources: Array  # samples x sources, loudest first
+
+
+def separate(
+    x: ArrayLike,
+    rate: float,
+    n_sources: int | None = None,
+    *,
+    model: str = "auto",
+    method: str | None = None,
+    progress: bool = False,
+) -> Separation:
+    """Separate a recording, samples x channels at `rate` hertz, into its sources.
+
+    Parameters
+    ----------
+    n_sources
+        How many sources there are. By default they are counted, from two up to the channels.
+    model
+        "instantaneous" for a mixing desk, "room" for microphones, or "auto" to tell by the sound.
+    method
+        An ICA method for an instantaneous mixture, in place of joint diagonalisation.
+    progress
+        Whether to show a progress bar.
+    """
+    track = InMemory(as_recording(x).T)
+    with bar("Separating", progress) as show:
+        found = fit(track, rate, n_sources, model, method, lambda done: show(0.9 * done))
+        sources, done = np.empty((track.n_samples, len(found.taps))), 0
+        for block in found.blocks(track):
+            sources[done : (done := done + block.shape[1])] = block.T
+            show(0.9 + 0.1 * done / track.n_samples)
+    warn(found.warnings)
+    return Separation(**vars(found), sources=sources)
+
+
+def fit(
+    track: Track,
+    rate: float,
+    n_sources: int | None,
+    model: str,
+    method: str | None,
+    progress: Callable[[float], None],
+) -> Fit:
+    limits.check_options(n_sources, model, method)
+    limits.check_channel_count(track.n_channels, track.n_samples)
+    limits.check_length(track.n_samples, rate)
+    seen = survey(track, rate)
+    dead = sorted(set(range(track.n_channels)) - set(seen.live.tolist()))
+    notes = [f"Channel {channel + 1} is silent, and was left out." for channel in dead]
+    limits.check_sound(seen.seconds, "instantaneous")
+    limits.check_channels(seen, track.n_channels, n_sources)
+    model = _choose_model(seen.excerpt, rate, model, method, notes)
+    if model == "room":
+        limits.check_room(seen.seconds, n_sources)
+        best = fit_room(seen.excerpt, rate, n_sources, seen.rank, progress)
+        size = best.taps.shape[2]
+    else:
+        best = fit_instantaneous(seen.excerpt, rate, n_sources, seen.rank, method)
+        size = window_size(SHORT_WINDOW, rate)
+    if (quality := diagnosis.verdict(best.alike, model)) == "poor":
+        notes.append(POOR)
+
+    taps, order = best.taps, np.argsort(-best.alike.levels, kind="stable")
+    all_taps = np.zeros((len(taps), track.n_channels, taps.shape[2]), dtype=taps.dtype)
+    all_taps[:, seen.live] = taps[order]
+    return Fit(
+        taps=all_taps,
+        offsets=seen.offsets,
+        rate=rate,
+        model=model,
+        method=method or ("iva" if model == "room" else "joint-diagonalisation"),
+        window=None if method else size / rate,
+        quality=quality,
+        overlap=float(best.alike.overlap.max()),
+        microphones=seen.live[best.homes][order].tolist(),
+        dead_channels=dead,
+        first_sound=seen.start,
+        warnings=notes,
+    )
+
+
+def warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, SeparationWarning, stacklevel=3)
+
+
+def _choose_model(x: Array, rate: float, model: str, method: str | None, notes: list[str]) -> str:
+    if model != "auto":
+        return model
+    if diagnosis.delay_evidence(x, rate) <= 1:
+        return "instantaneous"
+    if method is None:
+        return "room"
+    notes.append(
+        f"The recording has delay or echo, as in a room, which {method} cannot undo. Leave out "
+        "--method to use the room model."
+    )
+    return "instantaneous"

@@ -1,0 +1,136 @@
+"""One recording from one file or several, on the first file's clock."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.audio import clocks, limits
+from bss.audio.files import opened
+from bss.audio.tracks import Scratch, Spool, Stacked, Track, resampled
+from bss.errors import InputError
+
+IN_STEP = 0.025  # seconds; sound crosses a room in this time, so a lesser offset is no fault
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file, and the correction that it needed."""
+
+    path: str
+    rate: int
+    channels: int
+    samples: int
+    offset_seconds: float = 0.0  # how long before the first file it started
+    drift_ppm: float = 0.0  # how much faster than the first file's its clock ran
+
+    def correction(self, rate: int) -> str:
+        """Say in words what was done to bring the file to the first file's clock."""
+        steps = [f"resampled from {self.rate} to {rate} Hz"] if self.rate != rate else []
+        if self.offset_seconds:
+            when = "earlier" if self.offset_seconds > 0 else "later"
+            steps.append(f"shifted, as it started {abs(self.offset_seconds):.3f} s {when}")
+        if self.drift_ppm:
+            steps.append(f"corrected for a clock drift of {self.drift_ppm:+.1f} ppm")
+        return "; ".join(steps) or "left as it is"
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    track: Track
+    rate: int
+    inputs: list[Input]
+    shared: range  # the samples that every file covers
+
+
+def read_recording(
+    paths: Sequence[Path], scratch: Scratch, progress: Callable[[float], None]
+) -> Recording:
+    """Decode the files, and bring each into step with the first."""
+    _check_headers(paths)
+    first, rate = _decode(paths[0], scratch, lambda done: progress(done / len(paths)))
+    inputs = [Input(str(paths[0]), rate, first.n_channels, first.n_samples)]
+    tracks, starts, shared = [first], [0], range(first.n_samples)
+    guide = _guide(first, rate, scratch) if len(paths) > 1 and first.peak else None
+    for path in paths[1:]:
+        track, its_rate = _decode(
+            path, scratch, lambda done: progress((len(tracks) + done) / len(paths))
+        )
+        shape = track.n_channels, track.n_samples
+        steady = scratch.keep(resampled(track, its_rate, rate)) if its_rate != rate else track
+        clock = clocks.Clock(0, 0)
+        if guide and track.peak:
+            clock = _clock(guide, _guide(steady, rate, scratch), rate, paths[0], path)
+        elif track.peak:  # the files so far are silent, so this one sets the clock
+            guide = _guide(steady, rate, scratch)
+        if clock.drift:
+            steady = scratch.keep(resampled(track, its_rate * (1 + clock.drift), rate))
+        start = round(clock.offset * rate / (1 + clock.drift))
+        if track.peak:
+            shared = range(max(shared.start, -start), min(shared.stop, steady.n_samples - start))
+        inputs.append(Input(str(path), its_rate, *shape, start / rate, 1e6 * clock.drift))
+        tracks.append(steady)
+        starts.append(start)
+    if len(shared) < limits.SHORTEST["instantaneous"] * rate:
+        raise InputError(
+            "The files share no sound: there is no stretch long enough to fit that all of them "
+            "cover. Give only files that were recorded at the same time."
+        )
+    return Recording(Stacked(tracks, starts, first.n_samples), rate, inputs, shared)
+
+
+def _check_headers(paths: Sequence[Path]) -> None:
+    """Refuse what can be refused before anything is decoded."""
+    if not paths:
+        raise InputError(
+            "No files were given. Name a multichannel file, or one for each microphone."
+        )
+    channels = 0
+    for path in paths:
+        with opened(path) as file:
+            channels += file.channels
+            next(file.decode(path))
+            # A stream that was never finished claims the largest length that its header can hold.
+            frames = file.frames if file.frames < 2**62 else file.samplerate
+            if len(paths) == 1:
+                limits.check_channel_count(channels, frames, str(path))
+            limits.check_length(frames, file.samplerate, str(path))
+    limits.check_channel_count(channels, frames)
+
+
+def _decode(path: Path, scratch: Scratch, progress: Callable[[float], None]) -> tuple[Spool, int]:
+    with opened(path) as file:
+
+        def blocks() -> Iterator[Array]:
+            done = 0
+            for block in file.decode(path):
+                done += block.shape[1]
+                progress(min(done / file.frames, 1))
+                yield block
+
+        return scratch.keep(blocks()), file.samplerate
+
+
+def _guide(track: Spool, rate: int, scratch: Scratch) -> tuple[Track, Track]:
+    """Return the track's loudest channel, and a sketch of it at a low rate."""
+    if track.n_channels > 1:
+        loudest = np.argmax(sum(block.var(axis=1) for block in track.blocks()))
+        track = scratch.keep(block[[loudest]] for block in track.blocks())
+    return track, scratch.keep(resampled(track, rate, clocks.SKETCH_RATE))
+
+
+def _clock(
+    first: tuple[Track, Track], other: tuple[Track, Track], rate: int, name: Path, its_name: Path
+) -> clocks.Clock:
+    if not (match := clocks.find_offset(first[1], other[1])):
+        if clocks.already_in_step(first[0], other[0], rate):
+            return clocks.Clock(0, 0)
+        raise InputError(
+            f"{name} and {its_name} share no sound, so they cannot be aligned. Give files that "
+            f"were recorded together, and started within {clocks.MAX_OFFSET // 60} minutes of each "
+            "other. To make a mixture of unrelated files, use bss mix."
+        )
+    clock = clocks.find_clock(first[0], other[0], rate, match)
+    return clocks.Clock(0, 0) if not clock.drift and abs(clock.offset) <= IN_STEP else clock

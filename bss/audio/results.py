@@ -1,0 +1,177 @@
+"""Files in, files out: a recording of any length to source_1.wav, ... and summary.json."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import bss
+from bss.arrays import Array
+from bss.audio import files, limits, pipeline
+from bss.audio.recording import Recording, read_recording
+from bss.audio.tracks import Scratch, Spool, Stacked
+from bss.outputs import publishing
+from bss.progress import bar
+
+NAMES = r"source_\d+\.wav|summary\.json|report\.html"
+SUMMARY_VERSION = 1
+PREVIEW = 30  # seconds
+METHOD_NAMES = {
+    "iva": "independent vector analysis",
+    "joint-diagonalisation": "joint diagonalisation",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """What was written, with a stretch of the sound before and after."""
+
+    summary: dict[str, Any]  # as in summary.json
+    corrections: list[str]  # for each input, in words
+    preview_start: float  # seconds
+    before: Array  # channels x samples
+    after: Array  # sources x samples
+
+
+def separate_files(
+    paths: files.FilePath | Sequence[files.FilePath],
+    folder: files.FilePath,
+    n_sources: int | None = None,
+    *,
+    model: str = "auto",
+    method: str | None = None,
+    overwrite: bool = False,
+    progress: bool = False,
+) -> Results:
+    """Separate one multichannel file, or one file for each microphone, into `folder`.
+
+    Memory does not grow with the recording's length. The options are those of `separate`.
+    """
+    inputs = [Path(paths)] if isinstance(paths, str | PathLike) else [*map(Path, paths)]
+    with publishing(Path(folder), NAMES, inputs=inputs, overwrite=overwrite) as new:
+        return write_results(inputs, new, n_sources, model, method, progress)
+
+
+def write_results(
+    paths: Sequence[Path],
+    folder: Path,
+    n_sources: int | None,
+    model: str,
+    method: str | None,
+    progress: bool,
+) -> Results:
+    """Do the work of `separate_files`, in a folder that is new."""
+    limits.check_options(n_sources, model, method)
+    with Scratch(folder) as scratch, bar("Separating:", progress) as show:
+
+        def stage(name: str, low: float, high: float) -> Callable[[float], None]:
+            show(low, name)
+            return lambda done: show(low + (high - low) * done, name)
+
+        recording = read_recording(paths, scratch, stage("reading", 0, 0.2))
+        track, rate, shared = recording.track, recording.rate, recording.shared
+        common = Stacked([track], [shared.start], len(shared))
+        fit = pipeline.fit(common, rate, n_sources, model, method, stage("fitting", 0.2, 0.4))
+        fit = replace(fit, warnings=fit.warnings + _uncovered(recording))
+        sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
+        gain = files.gain_against_clipping(sources.peak)
+        names = _write_sources(folder, sources, rate, gain, stage("writing", 0.85, 1))
+        start = max(min(shared.start + fit.first_sound, track.n_samples - PREVIEW * rate), 0)
+        stop = min(start + PREVIEW * rate, track.n_samples)
+        before, after = track.read(start, stop), gain * sources.read(start, stop)
+    summary = _summary(recording, fit, names, gain)
+    (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
+    pipeline.warn(fit.warnings)
+    corrections = [file.correction(rate) for file in recording.inputs]
+    return Results(summary, corrections, start / rate, before, after)
+
+
+def _uncovered(recording: Recording) -> list[str]:
+    shared, rate = recording.shared, recording.rate
+    if recording.track.n_samples - len(shared) < rate:
+        return []
+    return [
+        f"The files overlap only from {shared.start / rate:.1f} to {shared.stop / rate:.1f} s. "
+        "Outside that, each output has an equal share of the first file, unseparated."
+    ]
+
+
+def _source_blocks(
+    recording: Recording, fit: pipeline.Fit, progress: Callable[[float], None]
+) -> Iterator[Array]:
+    """Yield the sources. Where a microphone is missing, the filters would only boost noise."""
+    track, shared, start = recording.track, recording.shared, 0
+    channel = min(set(range(track.n_channels)) - set(fit.dead_channels))
+    for block in fit.blocks(track):
+        stop = start + block.shape[1]
+        for low, high in (start, min(stop, shared.start)), (max(start, shared.stop), stop):
+            if low < high:
+                unseparated = track.read(low, high)[channel] - fit.offsets[channel]
+                block[:, low - start : high - start] = unseparated / len(block)
+        progress((start := stop) / track.n_samples)
+        yield block
+
+
+def _write_sources(
+    folder: Path, sources: Spool, rate: int, gain: float, progress: Callable[[float], None]
+) -> list[str]:
+    names = [f"source_{k + 1}.wav" for k in range(sources.n_channels)]
+    with ExitStack() as stack:
+        outputs = [
+            stack.enter_context(files.create(folder / name, rate, 1, sources.n_samples))
+            for name in names
+        ]
+        done = 0
+        for block in sources.blocks():
+            for output, source in zip(outputs, gain * block, strict=True):
+                files.append(output, source)
+            progress((done := done + block.shape[1]) / sources.n_samples)
+    return names
+
+
+def _summary(
+    recording: Recording, fit: pipeline.Fit, names: list[str], gain: float
+) -> dict[str, Any]:
+    return {
+        "format": "bss-separation",
+        "version": SUMMARY_VERSION,
+        "bss_version": bss.__version__,
+        "rate": recording.rate,
+        "samples": recording.track.n_samples,
+        "inputs": [asdict(file) for file in recording.inputs],
+        "dead_channels": [channel + 1 for channel in fit.dead_channels],
+        "model": fit.model,
+        "method": fit.method,
+        "window_seconds": fit.window,
+        "quality": fit.quality,
+        "overlap": round(fit.overlap, 3),
+        "gain": gain,
+        "sources": [
+            {"file": name, "microphone": channel + 1}
+            for name, channel in zip(names, fit.microphones, strict=True)
+        ],
+        "warnings": fit.warnings,
+    }
+
+
+def describe(summary: dict[str, Any]) -> dict[str, str]:
+    """Put what a summary says of the choices and the outcome into words, under headings."""
+    window = summary["window_seconds"]
+    method = METHOD_NAMES.get(summary["method"], summary["method"])
+    lines = {
+        "Model": f"{summary['model']}, by {method}"
+        + (f", with a window of {1000 * window:.0f} ms" if window else ""),
+        "Quality": f"{summary['quality']}, as far as can be told without the true sources "
+        f"(overlap {summary['overlap']:.2f})",
+    }
+    channels = sum(file["channels"] for file in summary["inputs"]) - len(summary["dead_channels"])
+    if len(summary["sources"]) < channels:
+        lines["Sources"] = (
+            f"{len(summary['sources'])} from {channels} channels (--sources changes this)"
+        )
+    if summary["gain"] < 1:
+        lines["Level"] = f"all sources scaled by {summary['gain']:.3g} against clipping"
+    return lines

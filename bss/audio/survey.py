@@ -1,0 +1,100 @@
+"""One look through a recording: which channels work, and which stretches to fit on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.audio.files import require_finite
+from bss.audio.spectra import hann
+from bss.audio.tracks import Track
+from bss.errors import InputError
+from bss.separation.whitening import whiten
+
+CHUNK = 4.0  # seconds
+FEWEST_CHUNKS, MOST_CHUNKS = 4, 16
+BUDGET = 1.3e7  # samples times channels squared, which a fit's memory is proportional to
+DEAD = 1e-6  # a channel with less than this share of the loudest one's power
+FADE = 0.05  # seconds, where chunks are joined
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    excerpt: Array  # the live channels x samples, centred, with a peak of 1
+    offsets: Array  # each channel's mean
+    live: Array  # the indices of the channels that carry sound
+    rank: int  # how many of those are not copies or combinations of the others
+    seconds: float  # how much of the excerpt is not digital silence
+    start: int  # the sample where the sound begins, to within a chunk
+
+
+def survey(track: Track, rate: float) -> Survey:
+    size = round(CHUNK * rate)
+    counts, means, products = _chunk_statistics(track, size, rate)
+    powers = np.einsum("cii->ci", products[:, 0])
+    totals, offsets = counts @ powers, counts @ means / counts.sum()
+    live = np.flatnonzero(totals > DEAD * totals.max())
+    if not len(live):
+        raise InputError("The recording is silent: every channel is constant. Check the export.")
+
+    levels = powers.sum(axis=1)
+    sounding = np.flatnonzero(levels > 1e-3 * np.quantile(levels[levels > 0], 0.9))
+    allowed = int(np.clip(BUDGET / (size * len(live) ** 2), FEWEST_CHUNKS, MOST_CHUNKS))
+    chosen = sounding[_choose(products[sounding] / levels[sounding, None, None, None], allowed)]
+    runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
+    pieces = [
+        track.read(run[0] * size, min((run[-1] + 1) * size, track.n_samples))[live] for run in runs
+    ]
+    excerpt = np.hstack(pieces)
+    moving = np.flatnonzero((excerpt[:, 1:] != excerpt[:, :-1]).any(axis=0))
+    rank = _rank(excerpt[:, moving[:: len(moving) // 20_000 + 1]])
+    excerpt -= offsets[live, None].astype(np.float32)
+    _fade(excerpt, np.cumsum([piece.shape[1] for piece in pieces[:-1]]), round(FADE * rate))
+    excerpt /= np.abs(excerpt).max()
+    seconds = len(np.unique(moving // (rate / 100))) / 100
+    return Survey(excerpt, offsets, live, rank, seconds, int(sounding[0]) * size)
+
+
+def _chunk_statistics(track: Track, size: int, rate: float) -> tuple[Array, Array, Array]:
+    """Return each chunk's length, its mean, and its covariances at lags 0 and 0.25 ms."""
+    counts, means, products, lag = [], [], [], max(round(rate / 4000), 1)
+    for number, block in enumerate(track.blocks(size)):
+        require_finite(block, "The recording", number * size, rate)
+        chunk = block.astype(np.float64)
+        counts.append(chunk.shape[1])
+        means.append(chunk.mean(axis=1))
+        chunk -= means[-1][:, None]
+        pairs = (chunk, chunk), (chunk[:, lag:], chunk[:, :-lag])
+        products.append([np.vecdot(a[:, None], b) / counts[-1] for a, b in pairs])
+    return np.array(counts), np.array(means), np.array(products)
+
+
+def _choose(directions: Array, count: int) -> Array:
+    """Pick chunks evenly, then the ones least like those, so that a rare talker is heard."""
+    if len(directions) <= count:
+        return np.arange(len(directions))
+    points = directions.reshape(len(directions), -1)
+    chosen = list(np.linspace(0, len(points) - 1, count - count // 4).round().astype(int))
+    distances = np.min([np.linalg.norm(points - points[c], axis=1) for c in chosen], axis=0)
+    while len(chosen) < count:
+        distances[chosen] = -1
+        chosen.append(distances.argmax())
+        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
+    return np.sort(chosen)
+
+
+def _rank(samples: Array) -> int:
+    too_few = samples.shape[1] <= 2 * len(samples)
+    try:
+        return len(samples) if too_few else len(whiten(samples.T).matrix)
+    except InputError:
+        raise InputError(
+            "The recording is silent: it holds nothing but rounding noise. Check the export."
+        ) from None
+
+
+def _fade(excerpt: Array, joins: Array, length: int) -> None:
+    dip = 1 - hann(2 * length)
+    for join in joins:
+        around = excerpt[:, join - length : join + length]
+        around *= dip[: around.shape[1]]

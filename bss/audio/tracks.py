@@ -1,0 +1,97 @@
+"""Sound of any length, read a stretch at a time as channels x samples in float32."""
+
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from bss.arrays import Array
+
+BLOCK = 2**18  # samples
+IN_MEMORY = 2**25  # bytes; a longer spool goes to disk
+
+
+class Track(ABC):
+    n_channels: int
+    n_samples: int
+
+    @abstractmethod
+    def _within(self, start: int, stop: int) -> Array:
+        """Return a stretch that lies wholly inside the track."""
+
+    def read(self, start: int, stop: int) -> Array:
+        """Return a copy of a stretch. Before and after the track there is silence."""
+        stretch = np.zeros((self.n_channels, stop - start), dtype=np.float32)
+        first, last = max(start, 0), min(stop, self.n_samples)
+        if first < last:
+            stretch[:, first - start : last - start] = self._within(first, last)
+        return stretch
+
+    def blocks(self, size: int = BLOCK) -> Iterator[Array]:
+        for start in range(0, self.n_samples, size):
+            yield self.read(start, min(start + size, self.n_samples))
+
+
+class InMemory(Track):
+    """An array of channels x samples."""
+
+    def __init__(self, samples: Array) -> None:
+        self._samples = samples
+        self.n_channels, self.n_samples = samples.shape
+
+    def _within(self, start: int, stop: int) -> Array:
+        return self._samples[:, start:stop]
+
+
+class Stacked(Track):
+    """The channels of several tracks together, each track read from its own starting sample."""
+
+    def __init__(self, tracks: Sequence[Track], starts: Sequence[int], n_samples: int) -> None:
+        self._parts = list(zip(tracks, starts, strict=True))
+        self.n_channels, self.n_samples = sum(track.n_channels for track in tracks), n_samples
+
+    def _within(self, start: int, stop: int) -> Array:
+        return np.vstack([track.read(start + at, stop + at) for track, at in self._parts])
+
+
+class Scratch(ExitStack):
+    """Keeps streams of sound for as long as it is open, the long ones in nameless files."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        super().__init__()
+        self._folder = str(folder) if folder else None
+
+    def keep(self, blocks: Iterable[Array]) -> "Spool":
+        file = tempfile.SpooledTemporaryFile(IN_MEMORY, dir=self._folder)  # noqa: SIM115
+        return Spool(blocks, self.enter_context(file))
+
+
+class Spool(Track):
+    """Blocks that were computed or decoded once, so that any stretch can be read exactly."""
+
+    def __init__(self, blocks: Iterable[Array], file: tempfile.SpooledTemporaryFile) -> None:
+        self._file, self.n_samples, self.peak = file, 0, 0.0
+        for block in blocks:
+            self.n_channels = len(block)
+            if block.size:
+                self.n_samples += block.shape[1]
+                self.peak = max(self.peak, float(block.max()), -float(block.min()))
+                file.write(np.ascontiguousarray(block.T, dtype=np.float32).data)
+
+    def _within(self, start: int, stop: int) -> Array:
+        frame = 4 * self.n_channels
+        self._file.seek(start * frame)
+        samples = np.frombuffer(self._file.read((stop - start) * frame), dtype=np.float32)
+        return samples.reshape(-1, self.n_channels).T
+
+
+def resampled(track: Track, rate: float, new_rate: float) -> Iterator[Array]:
+    """Yield the track's blocks at another rate. Its first sample stays at time zero."""
+    stream = soxr.ResampleStream(rate, new_rate, track.n_channels)
+    for block in track.blocks():
+        yield stream.resample_chunk(np.ascontiguousarray(block.T)).T
+    yield stream.resample_chunk(np.zeros((0, track.n_channels), np.float32), last=True).T

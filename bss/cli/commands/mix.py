@@ -1,0 +1,59 @@
+"""`bss mix`."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from bss.cli.options import Overwrite
+from bss.errors import InputError
+from bss.outputs import publishing
+
+
+def mix(
+    sources: list[Path],
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    rir: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
+    channels: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=32))] = None,
+    noise: float | None = None,
+    seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Make a known mixture of sounds, and keep its truth for `bss score`.
+
+    Example: `bss mix anna.wav ben.wav -o mix.wav`
+
+    Parameters
+    ----------
+    sources
+        An audio file for each source.
+    output
+        The WAV file for the mixture. Its truth goes beside it, in NAME.truth.json and .truth.wav.
+    rir
+        Impulse responses to use instead of a random matrix: a file for each source, with a channel
+        for each microphone.
+    channels
+        How many channels the random matrix makes. By default, one for each source.
+    noise
+        The level of added white noise against the mixture, in dB, such as -40.
+    seed
+        Chooses the matrix and the noise.
+    """
+    from bss.audio import mixing
+
+    if output.suffix.lower() != ".wav" or output.stem.endswith(".truth") or output.is_dir():
+        raise InputError(f"The mixture is a WAV file, so {output} will not do. Try -o mix.wav.")
+    if noise is not None and not -200 <= noise <= 60:
+        raise InputError(f"--noise must be from -200 to 60 dB, not {noise}. Try -40.")
+    written = [output, *mixing.truth_paths(output)]
+    names, inputs = "|".join(re.escape(path.name) for path in written), sources + (rir or [])
+    with publishing(output.parent, names, inputs=inputs, overwrite=overwrite) as folder:
+        dry, rate = mixing.load_sources(sources)
+        responses = [mixing.load_at(path, rate)[0] for path in rir] if rir else None
+        mixture = mixing.mix(dry, responses, n_channels=channels, noise_db=noise, seed=seed)
+        mixing.save_mixture(folder / output.name, mixture, rate, [path.name for path in sources])
+    print(f"Wrote {output}: {mixture.x.shape[1]} channels, {len(dry) / rate:.1f} s at {rate} Hz.")
+    print(f"Its truth is in {written[1]} and {written[2]}.")

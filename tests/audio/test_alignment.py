@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import soxr
+
+from bss import InputError, SeparationWarning, audio, metrics
+from bss.audio.recording import read_recording
+from bss.audio.tracks import Scratch
+
+RATE = 16_000
+
+
+def read(*paths):
+    with Scratch() as scratch:
+        recording = read_recording(paths, scratch, lambda done: None)
+        return recording.inputs, recording.track.read(0, recording.track.n_samples).T
+
+
+def test_files_in_step_are_left_exactly_so(wav, party, talkers):
+    turns = talkers[:, :2] * (np.c_[: len(talkers)] // 80_000 == [0, 1])
+    in_turns = audio.mix(turns, audio.room_responses(2, 2, RATE), noise_db=-50).x
+    cancelling = talkers[:, :2] @ [[0.4, 0.4], [0.4, -0.4]]
+    for x in party.x, in_turns, cancelling, np.tile(party.x, (4, 1)):
+        paths = [wav(channel, f"{n}.wav") for n, channel in enumerate(x.T)]
+        inputs, samples = read(*paths)
+        assert inputs[1].correction(RATE) == "left as it is"
+        assert np.array_equal(samples, np.hstack([audio.load(path)[0] for path in paths]))
+
+
+@pytest.mark.parametrize(("rate", "offset", "ppm"), [(44_100, 0.7, 80), (16_000, -0.3, -350)])
+def test_rate_offset_and_drift_are_undone(wav, party, tmp_path, outputs, rate, offset, ppm):
+    early = np.pad(party.x[:, 1], RATE)[RATE - round(offset * RATE) :]
+    other = soxr.resample(early, RATE, rate * (1 + ppm / 1e6))
+    paths = wav(party.x[:, 0], "a.wav"), wav(other, "b.flac", rate)
+    found = audio.separate_files(paths, tmp_path / "out").summary["inputs"][1]
+    assert found["offset_seconds"] == pytest.approx(offset, abs=0.002)
+    assert found["drift_ppm"] == pytest.approx(ppm, abs=0.5)
+    sources = outputs(tmp_path / "out")
+    assert len(sources) == len(party.x)
+    assert metrics.bss_eval(sources[8000:], party.references[8000:]).sdr.min() > 15
+
+
+def test_drift_over_minutes_is_found_to_a_fraction_of_a_sample(wav, talkers):
+    rng = np.random.default_rng(0)
+    S = np.vstack([soxr.resample(talkers[:, :2], RATE, r) for r in rng.uniform(7e3, 9e3, 18)])
+    x = audio.mix(S, audio.room_responses(2, 2, 8000)).x
+    other = soxr.resample(x[200_000:, 1], 8000, 8000 * (1 + 123e-6))
+    inputs, _ = read(wav(x[:, 0], "a.wav", 8000), wav(other, "b.wav", 8000))
+    assert inputs[1].offset_seconds == pytest.approx(-25, abs=0.002)
+    assert abs(inputs[1].drift_ppm - 123) * 1e-6 * len(x) < 0.1
+
+
+def test_where_a_file_is_missing_the_sound_is_shared_out(wav, party, tmp_path, outputs):
+    paths = wav(party.x[:, 0], "a.wav"), wav(party.x[: 8 * RATE, 1], "b.wav")
+    with pytest.warns(SeparationWarning, match=r"overlap only from 0\.0 to 8\.0 s"):
+        audio.separate_files(paths, tmp_path / "out")
+    tail = outputs(tmp_path / "out")[8 * RATE :]
+    np.testing.assert_allclose(tail, party.x[8 * RATE :, [0, 0]] / 2, atol=1e-3)
+
+
+def test_files_that_share_no_sound_are_refused(wav, talkers):
+    with pytest.raises(InputError, match="share no sound"):
+        read(wav(talkers[:, 0], "a.wav"), wav(talkers[:, 1], "b.wav"))

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+import soxr
+
+from bss import InputError, SeparationWarning, audio, metrics
+from bss.audio.spectra import filtered
+from bss.audio.tracks import InMemory
+
+RATE = 16_000
+
+
+def sdr(result, references):
+    return metrics.bss_eval(result.sources, references).sdr.min()
+
+
+def test_a_desk_mixture_comes_apart_almost_exactly(desk):
+    result = audio.separate(np.round(desk.x * 2**15).astype(np.int16), RATE)
+    assert (result.model, result.quality) == ("instantaneous", "good")
+    assert metrics.sir_from_signals(result.sources, desk.references).mean() > 70
+    levels = np.sort(desk.references.std(axis=0))[::-1]
+    np.testing.assert_allclose(result.sources.std(axis=0) / 2**15, levels, rtol=0.01)
+
+
+def test_a_room_comes_apart_into_sources_that_add_up_to_microphone_one(party):
+    x = party.x.copy()
+    result = audio.separate(x, RATE)
+    assert (result.model, result.quality, result.microphones) == ("room", "good", [0, 0])
+    assert sdr(result, party.references) > 16
+    np.testing.assert_allclose(result.sources.sum(axis=1), x[:, 0] - x[:, 0].mean(), atol=1e-4)
+    assert np.array_equal(x, party.x)
+    assert np.array_equal(audio.separate(x, RATE).sources, result.sources)
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100, 96_000])
+def test_any_rate(party, rate):
+    sources = audio.separate(soxr.resample(party.x, RATE, rate), rate).sources
+    assert len(sources) == 10 * rate
+    narrow = soxr.resample(sources, rate, 8000), soxr.resample(party.references, RATE, 8000)
+    assert metrics.bss_eval(*narrow).sdr.min() > 15
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+def test_level_and_offset_do_not_matter(party, scale):
+    assert sdr(audio.separate(scale * (party.x + 0.3), RATE), party.references) > 16
+
+
+def test_spare_microphones_are_used_and_not_counted_as_sources(talkers):
+    mixture = audio.mix(talkers[:, :2], audio.room_responses(2, 4, RATE, seed=1), noise_db=-60)
+    four, two = audio.separate(mixture.x, RATE), audio.separate(mixture.x[:, [0, 2]], RATE)
+    assert four.sources.shape[1] == 2
+    assert sdr(four, mixture.references) > sdr(two, mixture.references) + 2
+
+
+@pytest.mark.parametrize("n_sources", [None, 2])
+def test_spare_channels_of_a_noisy_desk(talkers, n_sources):
+    mixture = audio.mix(talkers[:64_000, :2], n_channels=5, noise_db=-40)
+    result = audio.separate(mixture.x, RATE, n_sources)
+    assert result.sources.shape[1] == 2
+    assert metrics.sir_from_signals(result.sources, mixture.references).min() > 40
+
+
+def test_fewer_sources_than_there_are_gives_the_loudest(desk):
+    result = audio.separate(desk.x, RATE, 1)
+    assert np.nanmax(metrics.sir_from_signals(result.sources, desk.references)) > 60
+
+
+def test_faint_late_bleed_is_removed_and_each_talker_keeps_their_microphone(talkers):
+    S = talkers[:, :2]
+    x = S + 0.05 * np.pad(S[:-90, ::-1], ((90, 0), (0, 0)))
+    result = audio.separate(x, RATE)
+    assert (result.model, sorted(result.microphones)) == ("room", [0, 1])
+    assert metrics.bss_eval(result.sources, S).sir.min() > 36
+
+
+def test_a_dead_channel_a_copy_and_digital_silence_are_handled(party):
+    x = np.pad(np.c_[np.zeros(len(party.x)), party.x, party.x[:, 1]], ((100_000, 50_000), (0, 0)))
+    with pytest.warns(SeparationWarning, match="Channel 1 is silent"):
+        result = audio.separate(x, RATE)
+    assert result.microphones == [1, 1]
+    assert metrics.bss_eval(result.sources[100_000:-50_000], party.references).sdr.min() > 16
+
+
+def test_a_talker_who_speaks_once_in_a_long_recording_is_found(talkers):
+    S = np.tile(talkers[:, :2], (30, 1))
+    S[: 128 * RATE, 1] = S[136 * RATE :, 1] = 0
+    mixture = audio.mix(S, noise_db=-70)
+    sources = audio.separate(mixture.x, RATE).sources
+    assert metrics.sir_from_signals(sources, mixture.references).min() > 40
+
+
+def test_poor_separation_is_called_poor(talkers):
+    crowd = audio.mix(talkers, audio.room_responses(3, 2, RATE, rt60=0.4)).x
+    noises = np.random.default_rng(0).standard_normal((40_000, 2)) @ [[1, 0.5], [0.4, 1]]
+    for x in crowd, noises:
+        with pytest.warns(SeparationWarning, match="poor"):
+            assert audio.separate(x, RATE).quality == "poor"
+
+
+def test_bad_input_names_its_cause(party):
+    x = party.x
+    for samples, options, cause in [
+        (x[:, :1], {}, "mono"),
+        (x[:, [0, 0]], {}, "identical"),
+        (np.round(x[:, :1] * [2e4, -7e3]), {}, "identical"),
+        (x * [1, 0], {}, "Only channel 1"),
+        (0 * x, {}, "silent"),
+        (x, {"n_sources": 3}, "3 sources"),
+        (x, {"n_sources": 0}, "whole number"),
+        (x[:3000], {}, "too short"),
+        (np.pad(x[8000:11000], ((0, 50_000), (0, 0))), {}, "too short"),
+        (x[:14_000], {"model": "room"}, "too short"),
+        (x.T, {}, "samples x channels"),
+        (np.r_[x, [[0, np.nan]]], {}, "NaN"),
+        (x, {"rate": 0}, "rate"),
+        (x, {"model": "hall"}, "model"),
+        (x, {"model": "room", "method": "anica"}, "instantaneous"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            audio.separate(samples, **{"rate": RATE} | options)
+
+
+def test_filtering_by_blocks_is_convolution():
+    rng = np.random.default_rng(0)
+    x, taps = rng.standard_normal((2, 1000)), rng.standard_normal((1, 2, 32))
+    expected = sum(np.convolve(c - 0.5, h)[16:1016] for c, h in zip(x, taps[0], strict=True))
+    found = np.hstack(list(filtered(InMemory(x), taps, 0.5)))
+    np.testing.assert_allclose(found[0], expected, atol=1e-4)
