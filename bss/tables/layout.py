@@ -23,6 +23,11 @@ def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
+def number(cell: str) -> float:
+    """Return a cell's value, with either decimal mark, or NaN if it is no number."""
+    return float(cell.replace(",", ".").replace("\u2212", "-") if is_number(cell) else "nan")
+
+
 @dataclass(frozen=True)
 class Layout:
     """What a table's rows look like."""

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,7 +13,7 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.errors import InputError
-from bss.tables.layout import COMMENT_MARKS, Layout, is_number, split
+from bss.tables.layout import COMMENT_MARKS, SEPARATORS, Layout, number, split
 
 MAX_BYTES = 2 << 30  # the text is held in memory
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -44,6 +44,11 @@ class Table:
                 f"other rows have {width}. Look for a stray separator there."
             )
         return (cells + [""] * width)[:width]
+
+    def only(self, rows: Sequence[int]) -> "Table":
+        """Return the table with just these rows."""
+        numbers = [self.line_numbers[row] for row in rows]
+        return replace(self, rows=[self.rows[row] for row in rows], line_numbers=numbers)
 
     def text(self, columns: Sequence[int]) -> list[list[str]]:
         """Return the given columns' cells, column by column."""
@@ -81,10 +86,7 @@ class Table:
         for column in columns:
             if not (cell := cells[column]):
                 self._refuse(row, column, "the cell is empty. Fill it in or delete the row")
-            readable = is_number(cell) and other_mark not in cell
-            values.append(
-                float(cell.replace(",", ".").replace("\u2212", "-")) if readable else np.nan
-            )
+            values.append(np.nan if other_mark in cell else number(cell))
             if not np.isfinite(values[-1]):
                 self._refuse(
                     row,
@@ -112,14 +114,19 @@ class Table:
         raise InputError(f"{self.path}, {where}: {problem}.")
 
 
-def read(path: str | PathLike[str]) -> Table:
-    """Read a table, whatever its separator, decimal mark, title, comments and blank rows."""
+def read(path: str | PathLike[str], header_has: Sequence[str] = ()) -> Table:
+    """Read a table, whatever its separator, decimal mark, title, comments and blank rows.
+
+    A table of text has no numbers to go by. It is found by names that its header has instead.
+    """
     path = Path(path)
     lines = _lines(path)
     kept = [k for k, line in enumerate(lines) if line.strip(' \t,;|"') and not _is_comment(line)]
     if not kept:
         raise InputError(f"{path} is empty, or holds only comments. Check that it was saved whole.")
     try:
+        if header_has:
+            return _under_header(path, lines, kept, header_has)
         body = kept[len(kept) // 2 :]
         layout = Layout.of([lines[k] for k in body[:: 1 + len(body) // 50]])
         header_at, start = layout.find_body([lines[k] for k in kept[:200]])
@@ -135,10 +142,25 @@ def read(path: str | PathLike[str]) -> Table:
         header = (
             cells if len(cells) == len(layout.numeric) and layout.can_be_header(cells) else None
         )
+    if header is None and start:
+        _refuse_split_numbers(path, lines[kept[start - 1]], lines[kept[start]], layout)
     if header is not None:
         header = _fit_header(path, header, layout, split(lines[kept[start]], layout.separator))
+        # Rows may end before a last column that is seldom filled, such as one of events.
+        layout = replace(layout, numeric=(layout.numeric + [False] * 2)[: len(header)])
     rows = kept[start:]
     return Table(path, layout, above, header, [lines[k] for k in rows], [k + 1 for k in rows])
+
+
+def _under_header(path: Path, lines: list[str], kept: list[int], names: Sequence[str]) -> Table:
+    for position, k in enumerate(kept[:200]):
+        for separator in SEPARATORS:
+            header = split(lines[k], separator)
+            if set(names) <= {name.lower() for name in header}:
+                layout, rows = Layout(separator, ".", [False] * len(header)), kept[position + 1 :]
+                body, numbers = [lines[row] for row in rows], [row + 1 for row in rows]
+                return Table(path, layout, lines[: k + 1], header, body, numbers)
+    raise InputError(f"{path} has no header with the columns {' and '.join(names)}. Restore it.")
 
 
 def _lines(path: Path) -> list[str]:
@@ -163,15 +185,23 @@ def _is_comment(line: str) -> bool:
     return line.startswith(COMMENT_MARKS) and not re.match(r"#(N/A|[A-Z/0]+[!?])", line)
 
 
+def _refuse_split_numbers(path: Path, above: str, row: str, layout: Layout) -> None:
+    """Decimal commas between commas give twice as many whole numbers as the header has names."""
+    names = [name for name in split(above, ",") if name]
+    if layout.separator == "," and "." not in row and 1 < len(names) < len(layout.numeric):
+        _fit_header(path, names, layout, [""])
+
+
 def _fit_header(path: Path, names: list[str], layout: Layout, row: list[str]) -> list[str]:
     width = len(layout.numeric)
     if len(names) == width - 1 and row[-1]:  # R leaves the column of row names unnamed
         names = ["", *names]
-    if any(names[width:]) or any(layout.numeric[len(names) :]):
+    longer = any(names[width:])
+    if any(layout.numeric[len(names) :]) or (longer and layout.separator == " "):
         if layout.separator == " ":  # names with spaces in them, or a title
             return [f"column {k + 1}" for k in range(width)]
         raise InputError(
             f"{path}: the header has {len(names)} names, but the rows have {width} cells. If the "
             "numbers have decimal commas, save the table with semicolons or tabs between cells."
         )
-    return (names + [""] * width)[:width]
+    return names if longer else (names + [""] * width)[:width]

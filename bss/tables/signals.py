@@ -40,7 +40,7 @@ def load(path: str | PathLike[str]) -> Signals:
     used = [k for k, numeric in enumerate(table.layout.numeric) if numeric or first[k]]
     candidates = [k for k in used if _may_be_channel(table, k, first[k])]
     X = table.numbers(candidates)
-    signal = ~_count_upwards(X)
+    signal = ~counts_upwards(X)
     channels = [k for k, keep in zip(candidates, signal, strict=True) if keep]
     others = [
         k
@@ -51,13 +51,17 @@ def load(path: str | PathLike[str]) -> Signals:
     return Signals(X[:, signal], [names[k] or f"column {k + 1}" for k in channels], carried)
 
 
+def names_an_index(name: str) -> bool:
+    return INDEX_NAME.fullmatch(name.replace("_", " ")) is not None
+
+
 def _may_be_channel(table: Table, column: int, cell: str) -> bool:
-    if INDEX_NAME.fullmatch(table.names[column].replace("_", " ")):
+    if names_an_index(table.names[column]):
         return False
     return table.layout.numeric[column] or SPOILT_NUMBER.fullmatch(cell) is not None
 
 
-def _count_upwards(X: Array) -> Array:
+def counts_upwards(X: Array) -> Array:
     """Flag the columns that never fall and often rise, as a clock does and no mixture."""
     flags: Any = (len(X) > 10) & (X[1:100] >= X[: len(X[1:100])]).all(axis=0)
     for column in np.flatnonzero(flags):
@@ -77,7 +81,7 @@ def _from_array(path: Path) -> Signals:
         ) from None
     if not isinstance(X, np.ndarray) or X.ndim != 2 or X.dtype.kind not in "biuf":
         raise InputError(f"{path} must hold one 2-D array of real numbers, samples x channels.")
-    index = _count_upwards(X)
+    index = counts_upwards(X)
     names = np.array([f"column {k + 1}" for k in range(X.shape[1])])
     carried = [(str(names[k]), list(map(str, X[:, k].tolist()))) for k in np.flatnonzero(index)]
     return Signals(X[:, ~index] if index.any() else X, names[~index].tolist(), carried)

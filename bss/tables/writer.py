@@ -1,10 +1,15 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import csv
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from bss.arrays import Array
 from bss.tables.layout import is_number
+from bss.tables.reader import Table
 
 
 def as_text(cell: str) -> str:
@@ -25,3 +30,39 @@ def write(
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(map(cell, header))
         writer.writerows(map(cell, row) for row in rows)
+
+
+def rewrite(table: Table, path: Path, columns: Sequence[int], values: Array) -> None:
+    """Copy a table's file with new `values` (rows x columns). Every other byte stays as it is."""
+    with table.path.open(encoding="utf-8", newline="") as file:
+        lines = list(file)
+    separator, old = table.layout.separator, table.numbers(columns)
+    gap = r" \t" if separator == " " else re.escape(separator)
+    cell = rf'(?:"[^"]*"|[^{gap}\r\n])'
+    pattern = re.compile(f"{cell}+" if separator == " " else rf"(?:^|(?<={gap})){cell}*")
+    formats = _number_formats(old)
+    for number, before, after in zip(table.line_numbers, old, values, strict=True):
+        line = lines[number - 1]
+        spans = [match.span() for match in pattern.finditer(line)]
+        for column, spec, was, now in sorted(
+            zip(columns, formats, before.tolist(), after.tolist(), strict=True), reverse=True
+        ):
+            if abs(now - was) > 1e-12 * abs(was):
+                start, stop = spans[column]
+                text = format(now, spec).replace(".", table.layout.decimal)
+                text = f'"{text}"' if separator in text and '"' not in line[start:stop] else text
+                inside = line[start:stop].strip('\ufeff" \xa0')
+                line = line[:start] + line[start:stop].replace(inside, text) + line[stop:]
+        lines[number - 1] = line
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(lines)
+
+
+def _number_formats(values: Array) -> list[str]:
+    """Give each column as many decimals as its values need, however they are spelt."""
+    some = values[:: 1 + len(values) // 1000]
+    fits = [np.isclose(some.round(places), some, 1e-14, 0) for places in range(10)]
+    return [
+        next((f".{places}f" for places in range(10) if fits[places][:, k].all()), ".15g")
+        for k in range(values.shape[1])
+    ]

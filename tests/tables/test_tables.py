@@ -1,0 +1,107 @@
+import csv
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bss
+from bss import tables
+
+X = np.random.default_rng(0).laplace(size=(40, 3)).round(3)
+ROWS = [",".join(map(str, row)) for row in X]
+PLAIN = "\n".join(["a,b,c", *ROWS]) + "\n"
+FORMS = {
+    "plain": PLAIN,
+    "tabs": PLAIN.replace(",", "\t"),
+    "spaces": PLAIN.replace(",", "   "),
+    "spaced commas": PLAIN.replace(",", ", "),
+    "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "quoted": "\n".join('"' + line.replace(",", '","') + '"' for line in PLAIN.split()),
+    "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "title": "Run 3, 12 May,,\n,,\n" + PLAIN,
+    "comments": "# gain 2\n" + PLAIN.replace(ROWS[5], "# pause\n" + ROWS[5]),
+    "blank rows": PLAIN.replace("\n", "\n\n") + ",,\n",
+    "trailing separators": PLAIN.replace("\n", ",\n"),
+    "units": PLAIN.replace("c\n", "c\nmV,mV,mV\n"),
+    "savetxt": "# " + PLAIN,
+    "no header": PLAIN[6:],
+}
+
+
+def saved(tmp_path, text):
+    (path := tmp_path / "table.log").write_bytes(text.encode())
+    return path
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_give_the_same_signals(tmp_path, form):
+    signals = tables.load(saved(tmp_path, FORMS[form]))
+    assert_array_equal(signals.X, X)
+    assert signals.channels == ["a", "b", "c"] or form == "no header"
+    assert not signals.carried
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_rewriting_changes_only_the_given_cells(tmp_path, form):
+    table = tables.read(path := saved(tmp_path, FORMS[form]))
+    tables.rewrite(table, new := tmp_path / "new", [0, 2], X[:, [0, 2]])
+    assert new.read_bytes() == path.read_bytes()
+    tables.rewrite(table, new, [2, 0], X[:, [0, 2]])
+    assert_array_equal(tables.load(new).X, X[:, ::-1])
+    assert tables.read(new).preamble == table.preamble
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [("time", "{0}.5"), ("", "{0}"), ("t", "0.{0:02}"), ("when", "2020-01-01 10:00:{0:02}")],
+)
+def test_time_and_index_columns_are_carried(tmp_path, name, cell):
+    cells = [cell.format(k) for k in range(len(X))]
+    text = "\n".join(map(",".join, zip([name, *cells], PLAIN.split(), strict=True)))
+    signals = tables.load(saved(tmp_path, text))
+    assert_array_equal(signals.X, X)
+    assert signals.carried == [(name, cells)]
+
+
+@pytest.mark.parametrize("cell", ["", "n/a", "#N/A", "12 mV", "nan"])
+@pytest.mark.parametrize("row", [0, 20, 39])
+def test_a_bad_cell_is_named(tmp_path, cell, row):
+    text = PLAIN.replace(ROWS[row], f"{X[row, 0]},{cell},{X[row, 2]}")
+    with pytest.raises(bss.InputError, match=rf"row {row + 2}, column 2 \(b\)"):
+        tables.load(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "empty"),
+        ("only\nwords\nhere\n", "no column of numbers"),
+        (PLAIN.replace(ROWS[9], ROWS[9] + ",1"), "row 11"),
+        (PLAIN.replace(".", ","), "decimal commas"),
+        ("a;b\n" + "1,234;5\n12;7\n" * 9, "thousands"),
+    ],
+)
+def test_refusals(tmp_path, text, message):
+    with pytest.raises(bss.InputError, match=message):
+        tables.load(saved(tmp_path, text))
+
+
+def test_npy_is_read_and_never_unpickled(tmp_path):
+    np.save(path := tmp_path / "a.npy", np.column_stack([np.arange(40), X]))
+    assert_array_equal(tables.load(path).X, X)
+    np.save(path, np.array([{}]))
+    with pytest.raises(bss.InputError, match="plain numbers"):
+        tables.load(path)
+
+
+def test_separate_writes_sources_and_mixing(command, tmp_path):
+    mixed = np.random.default_rng(0).laplace(size=(2000, 2)) @ [[1, 0.5], [0.3, 1]]
+    rows = np.column_stack([np.arange(2000) / 100, mixed])
+    np.savetxt(path := tmp_path / "a.csv", rows, "%.6f", ",", header="time,=1+1,b", comments="")
+    assert command("separate", path, "-o", tmp_path)[0] == 0
+    sources = np.loadtxt(tmp_path / "sources.csv", delimiter=",", skiprows=1)
+    _, *weights = csv.reader((tmp_path / "mixing.csv").read_text().splitlines())
+    assert [row[0] for row in weights] == ["'=1+1", "b"]
+    assert_allclose(sources[:, 0], rows[:, 0])
+    mixing = np.array([row[1:] for row in weights], dtype=float)
+    assert_allclose(sources[:, 1:] @ mixing.T, mixed - mixed.mean(axis=0), atol=1e-5)
