@@ -1,0 +1,188 @@
+"""What each channel is and where it sits, from its name if the recording does not say."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TypeAlias
+
+import mne
+import numpy as np
+from mne.channels import DigMontage
+
+from bss.arrays import Array
+from bss.errors import InputError
+
+Montage: TypeAlias = str | PathLike[str] | DigMontage | None
+STANDARD = "colin27_1005"
+TYPES_BY_NAME = {
+    "eog": r"eog|^([lr]oc|e[12]-[am][12]|[lsi]o[12]|[hv]eo[lru]?)\b",
+    "ecg": r"e[ck]g",
+    "emg": r"emg|^chin",
+    "stim": r"^(status|trig|sti\b|stim|marker|event)",
+    "misc": r"aux|acc|gyro|resp|temp|pleth|pulse|ppg|gsr|eda\b|s[ap]o2|flow|snor|thor|abd|photic"
+    r"|batt|counter|quality|^(exg|erg|dc) ?\d+$|^[am][12]-[am][12]$",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Channels:
+    """A recording's channels, in its order and under its own names."""
+
+    names: list[str]
+    aliases: list[str]  # the user's names for them, or the same again
+    types: list[str]
+    positions: Array  # channels x 3, in MNE's head frame; NaN where unknown
+
+    def of_type(self, *types: str) -> list[int]:
+        return [k for k, kind in enumerate(self.types) if kind in types]
+
+    def select(self, picks: Sequence[int]) -> "Channels":
+        lists = ([values[k] for k in picks] for values in (self.names, self.aliases, self.types))
+        names, aliases, types = lists
+        return Channels(names, aliases, types, self.positions[list(picks)])
+
+    @property
+    def labels(self) -> list[str]:
+        """The usual spellings: "Fp1" for "EEG FP1-Ref"."""
+        return [tidy(alias) for alias in self.aliases]
+
+    @property
+    def placed(self) -> Array:
+        return np.isfinite(self.positions.sum(axis=1))
+
+    @property
+    def frontal(self) -> Array:
+        """Flag the channels nearest the eyes: the front fifth of the cap. All, if unplaced."""
+        if not self.placed.any():
+            return ~self.placed
+        forward = np.nan_to_num(self.positions[:, 1], nan=-np.inf)
+        return forward >= forward.max() - 0.2 * np.ptp(forward[self.placed])
+
+    def montage(self) -> DigMontage | None:
+        places = {self.names[k]: self.positions[k] for k in np.flatnonzero(self.placed)}
+        return mne.channels.make_dig_montage(places, coord_frame="head") if places else None
+
+
+def describe(
+    info: mne.Info, channels: Sequence[str] | None = None, montage: Montage = None
+) -> Channels:
+    """Work out types and positions. `channels` picks the EEG channels, or names them in order."""
+    names, stated = list(info["ch_names"]), info.get_channel_types()
+    types = [type_of(n) if kind == "eeg" else kind for n, kind in zip(names, stated, strict=True)]
+    types = [
+        type_of(name) if kind == "misc" and type_of(name) in ("eog", "ecg") else kind
+        for name, kind in zip(names, types, strict=True)
+    ]
+    aliases = names
+    if channels is not None:
+        aliases, types = _as_given(names, types, channels)
+    eeg = np.array([kind == "eeg" for kind in types])
+    positions = np.array([channel["loc"][:3] for channel in info["chs"]], dtype=float)
+    positions[~eeg | ~positions.any(axis=1)] = np.nan
+    if montage is not None:
+        positions = _from_montage(montage, aliases, eeg)
+    elif 2 * np.isfinite(positions[:, 0]).sum() <= eeg.sum():
+        positions = _look_up(_standard_places(), aliases, eeg)
+    return Channels(names, aliases, types, positions)
+
+
+def type_of(name: str) -> str:
+    """Return the type that a name suggests: "eeg", unless it tells of something else."""
+    plain = re.sub(r"^eeg[ _]+", "", name.strip().lower())
+    return next((kind for kind, sign in TYPES_BY_NAME.items() if re.search(sign, plain)), "eeg")
+
+
+def tidy(name: str) -> str:
+    """Return the 10-05 name within a channel's name, or else the name itself."""
+    match = re.fullmatch(
+        r"(?:(?:eeg|raw)[ _.:-]*)?([a-z]+\d*h?)\.*"
+        r"(?:[ _:-]+(?:ref|le|ar|avg?|car|[am][12]|a1a2))?(?: ?[(\[].*)?",
+        name.strip().lower(),
+    )
+    spellings = _standard_spellings()
+    return spellings.get(match[1], name) if match else name
+
+
+def is_standard(name: str) -> bool:
+    return tidy(name) in _standard_places()
+
+
+def _as_given(
+    names: list[str], types: list[str], given: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    if isinstance(given, str) or len(set(given)) < len(given) or not all(given):
+        raise InputError("--channels must list different names, such as Fp1,Fp2,C3,C4.")
+    wanted = {tidy(name).lower() for name in given}
+    if wanted <= {tidy(name).lower() for name in names}:
+        others = ["misc" if kind == "eeg" else kind for kind in types]
+        picked = [tidy(name).lower() in wanted for name in names]
+        return names, ["eeg" if pick else kind for pick, kind in zip(picked, others, strict=True)]
+    eeg = [k for k, kind in enumerate(types) if kind == "eeg"]
+    if len(given) not in (len(eeg), len(names)):
+        raise InputError(
+            f"--channels has {len(given)} names, but there are {len(eeg)} EEG channels "
+            f"({listed([names[k] for k in eeg])}). Give a name for each, in order, or list the "
+            "recording's own names for those that are EEG."
+        )
+    aliases, types = list(names), list(types)
+    for k, alias in zip(eeg if len(given) == len(eeg) else range(len(names)), given, strict=True):
+        aliases[k], types[k] = alias, type_of(alias)
+    return aliases, types
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
+
+
+def _from_montage(montage: Montage, names: list[str], eeg: Array) -> Array:
+    positions = _look_up(_places(_read_montage(montage)), names, eeg)
+    if eeg.any() and np.isnan(positions).all():
+        unplaced = listed(np.array(names)[eeg].tolist())
+        raise InputError(
+            f"The montage places too few of the EEG channels ({unplaced}). "
+            "Choose another, or give the channels its names with --channels."
+        )
+    return positions
+
+
+def _read_montage(montage: Montage) -> DigMontage:
+    if isinstance(montage, DigMontage):
+        return montage
+    known = mne.channels.get_builtin_montages()
+    name = re.sub("^standard_", "colin27_", str(montage))  # MNE's former names
+    if name in known:
+        return mne.channels.make_standard_montage(name)
+    if not Path(str(montage)).is_file():
+        raise InputError(f"The montage {montage} is neither a file nor one of {', '.join(known)}.")
+    try:
+        return mne.channels.read_custom_montage(montage)
+    except (ValueError, RuntimeError, LookupError, TypeError) as error:
+        raise InputError(f"Cannot read the montage {montage}: {error}") from None
+
+
+def _look_up(places: dict[str, Array], names: list[str], eeg: Array) -> Array:
+    places = {tidy(name).lower(): place for name, place in places.items()}
+    positions = np.array([places.get(tidy(name).lower(), np.full(3, np.nan)) for name in names])
+    positions[~eeg] = np.nan
+    # A few matches are chance: BioSemi's A1 and A2 are not the ear lobes.
+    if 2 * np.isfinite(positions[:, 0]).sum() <= eeg.sum():
+        positions[:] = np.nan
+    return positions
+
+
+def _places(montage: DigMontage) -> dict[str, Array]:
+    info = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage, verbose="error")
+    return {channel["ch_name"]: channel["loc"][:3] for channel in info["chs"]}
+
+
+@cache
+def _standard_places() -> dict[str, Array]:
+    return _places(mne.channels.make_standard_montage(STANDARD))
+
+
+@cache
+def _standard_spellings() -> dict[str, str]:
+    return {name.lower(): name for name in _standard_places()}

@@ -1,0 +1,77 @@
+"""The unmixing of a recording's good EEG channels, and the same thing as MNE's ICA."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import mne
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from bss.arrays import Array
+from bss.eeg.channels import Channels
+from bss.eeg.preparation import Prepared
+from bss.errors import SeparationWarning
+from bss.estimators.methods import estimator_for
+
+# Artifacts are far from Gaussian and settle first. Later steps only turn brain noise about.
+TOL, MAX_ITER = 1e-3, 100
+MAX_COMPONENTS = 64
+SAMPLES_PER_WEIGHT = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """Sources are `unmixing @ (volts - mean)`, in the recording's own reference."""
+
+    channels: Channels
+    unmixing: Array  # components x channels
+    mixing: Array  # channels x components
+    mean: Array
+    method: str
+
+    def to_mne(self, rate: float) -> Any:
+        """Return MNE's ICA. It holds nothing of the recording's header but channels and rate."""
+        n_components, n_channels = self.unmixing.shape
+        scale = np.sqrt(np.sum(self.mixing**2) / n_channels)
+        axes, sizes, _ = np.linalg.svd(self.mixing / scale)  # MNE needs a complete basis
+        ica = mne.preprocessing.ICA(n_components, method="infomax", fit_params={"extended": True},
+                                    verbose="error")  # fmt: skip
+        ica.info = mne.create_info(self.channels.names, rate, "eeg")
+        ica.info.set_montage(self.channels.montage(), on_missing="ignore", verbose="error")
+        ica.ch_names, ica.current_fit = list(self.channels.names), "raw"
+        ica.n_components_, ica.reject_, ica.n_iter_ = n_components, None, 0
+        ica.pre_whitener_ = np.full((n_channels, 1), scale)
+        ica.pca_mean_, ica.pca_components_ = self.mean / scale, axes.T
+        ica.pca_explained_variance_ = np.pad(sizes**2, (0, n_channels - n_components))
+        ica.unmixing_matrix_ = scale * self.unmixing @ axes[:, :n_components]
+        ica.mixing_matrix_ = np.linalg.inv(ica.unmixing_matrix_)
+        ica._update_ica_names()
+        return ica
+
+    @classmethod
+    def from_mne(cls, ica: Any, channels: Channels, method: str) -> "Decomposition":
+        scale, axes = ica.pre_whitener_.ravel(), ica.pca_components_[: ica.n_components_]
+        unmixing = ica.unmixing_matrix_ @ axes / scale
+        return cls(channels, unmixing, np.linalg.pinv(unmixing), ica.pca_mean_ * scale, method)
+
+
+def decompose(prepared: Prepared, data: Array, method: str | None, seed: int) -> Decomposition:
+    """Fit the filtered copy of `data`, with no more components than it supports."""
+    X, channels, rank = prepared.X[:, prepared.sound], prepared.channels, prepared.rank(data)
+    mean = np.array([data[:, k].mean() for k in prepared.picks])
+    supported = max(int(np.sqrt(X.shape[1] / SAMPLES_PER_WEIGHT)), 8)
+    variances, axes = np.linalg.eigh(np.cov(X[:, :: 1 + X.shape[1] // 50_000]))
+    rank = min(rank, int(np.sum(variances > 1e-10 * variances[-1])))  # X is in float32
+    axes = axes[:, ::-1][:, : min(rank, supported, MAX_COMPONENTS)]
+    model = estimator_for(method)
+    settings = {"tol": TOL, "max_iter": MAX_ITER, "random_state": seed, "reject_outliers": False}
+    model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.simplefilter("ignore", SeparationWarning)
+        model.fit(X.T @ axes.astype(X.dtype))
+    mixing = axes @ model.mixing_
+    mixing *= np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(mixing.shape[1])])
+    unmixing = np.linalg.pinv(mixing)
+    return Decomposition(channels, unmixing, mixing, mean, method or "natural-gradient")

@@ -1,0 +1,50 @@
+"""A table's sampling rate, from a line that states it or from a column of times."""
+
+import re
+
+import numpy as np
+
+from bss import tables
+from bss.arrays import Array
+
+STATED = re.compile(
+    r"(?:sampl\w*[ _](?:rate|freq\w*)|\bs?rate|\bfs)\W*(?:hz\W+)?(\d+(?:[.,]\d+)?) *(k?)", re.I
+)
+TIME_NAME = re.compile(r"time|^t\b|^sec|^m?s$|^date", re.I)
+TIME_OF_DAY = re.compile(r"(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
+UNITS = {r"\bms\b|milli": 1e-3, r"\b[uµ]s\b|micro": 1e-6, r"\bs\b|\bsec": 1.0}
+PLAUSIBLE = (50, 20_000)  # less than a factor of 1000 wide, so that it tells the unit
+N_SPANS = 40
+
+
+def rate_of(table: tables.Table) -> float | None:
+    if stated := STATED.search("\n".join(table.preamble[: -1 if table.header else None])):
+        return float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)
+    named = [k for k, name in enumerate(table.names) if TIME_NAME.search(name)]
+    step = max(1, (len(table.rows) - 1) // N_SPANS)
+    some = table.only(range(0, len(table.rows), step))
+    for column, cells in zip(named or [0], some.text(named or [0]), strict=True):
+        interval = _interval(np.array([_seconds(cell) for cell in cells])) / step
+        name = "s" if ":" in cells[0] else table.names[column].replace("_", " ").lower()
+        units = [unit for sign, unit in UNITS.items() if re.search(sign, name)][:1]
+        if not interval > 0 or (not units and (interval == 1 or (not named and interval > 0.02))):
+            continue  # no clock, or a count of samples
+        for rate in (1 / (interval * unit) for unit in units or (1, 1e-3, 1e-6)):
+            if units or PLAUSIBLE[0] * 0.99 <= rate <= PLAUSIBLE[1]:
+                return float(round(rate) if abs(rate - round(rate)) < 1e-3 * rate else rate)
+    return None
+
+
+def _seconds(cell: str) -> float:
+    if found := TIME_OF_DAY.search(cell):
+        return 3600 * int(found[1] or 0) + 60 * int(found[2]) + tables.number(found[3])
+    return tables.number(cell)
+
+
+def _interval(times: Array) -> float:
+    """Return the usual step. Pauses do not count, and a clock that is too coarse gives NaN."""
+    steps = np.diff(times)
+    if len(steps) < 2 or not np.isfinite(steps).all():
+        return np.nan
+    usual = np.abs(steps - np.median(steps)) <= 0.25 * np.median(steps)
+    return float(steps[usual].mean()) if usual.mean() > 0.7 else np.nan

@@ -1,0 +1,127 @@
+"""EDF and BDF. Writing copies the file and replaces samples, so that every other byte stays."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from math import ceil, floor
+from pathlib import Path
+
+import mne
+import numpy as np
+from scipy.signal import resample
+
+from bss.arrays import Array
+from bss.eeg.excerpt import Recording, samples_of
+from bss.eeg.formats.source import Source, truncated
+
+# After 256 bytes on the file, the header has each of these fields for every signal in turn.
+WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "low": 8, "high": 8, "digital_low": 8,
+          "digital_high": 8, "filter": 80, "samples": 8}  # fmt: skip
+OFFSETS = dict(zip(WIDTHS, accumulate(WIDTHS.values(), initial=0), strict=False))
+SCALE = ("low", "high", "digital_low", "digital_high")
+ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
+
+
+@dataclass(frozen=True)
+class Header:
+    content: bytes
+    sample_bytes: int
+
+    @classmethod
+    def of(cls, path: Path) -> "Header":
+        with path.open("rb") as file:
+            start = file.read(256)
+            content = start + file.read(256 * max(int(start[252:256]), 0))
+        return cls(content, 3 if path.suffix.lower() == ".bdf" else 2)
+
+    @property
+    def n_signals(self) -> int:
+        return int(self.content[252:256])
+
+    def place(self, field: str, signal: int) -> slice:
+        start = 256 + OFFSETS[field] * self.n_signals + WIDTHS[field] * signal
+        return slice(start, start + WIDTHS[field])
+
+    def text(self, field: str, signal: int) -> str:
+        return self.content[self.place(field, signal)].decode("latin-1").partition("\0")[0].strip()
+
+    def number(self, field: str, signal: int) -> float:
+        return float(self.text(field, signal).replace(",", "."))
+
+    @property
+    def edges(self) -> list[int]:
+        """Where each signal starts within a record, in bytes, and where the record ends."""
+        counts = (int(self.number("samples", signal)) for signal in range(self.n_signals))
+        return list(accumulate((count * self.sample_bytes for count in counts), initial=0))
+
+
+def read(path: Path) -> Source:
+    header = Header.of(path)
+    n_records, record = int(header.content[236:244].partition(b"\0")[0]), header.edges[-1]
+    stored = path.stat().st_size - len(header.content)
+    if stored < n_records * record:
+        raise truncated(path, str(len(header.content) + n_records * record))
+    if n_records < 0 and stored % record:  # -1 is a count that was never filled in
+        raise truncated(path, "a whole number of records")
+    reader = mne.io.read_raw_bdf if header.sample_bytes == 3 else mne.io.read_raw_edf
+    try:
+        raw = reader(path)
+    except Exception:  # MNE's bare Exception for annotations that are not UTF-8
+        raw = reader(path, encoding="latin1")
+    return Source(raw, [path], partial(_write, path, header, raw._raw_extras[0]["units"]))
+
+
+def _write(
+    original: Path,
+    header: Header,
+    units: Array,
+    cleaned: Recording,
+    rows: Sequence[int],
+    path: Path,
+) -> None:
+    shutil.copyfile(original, path)
+    content, edges, start = np.memmap(path, mode="r+"), header.edges, len(header.content)
+    n_records = (len(content) - start) // edges[-1]
+    records = content[start : start + n_records * edges[-1]].reshape(n_records, -1)
+    signals = [k for k in range(header.n_signals) if header.text("label", k) not in ANNOTATIONS]
+    for row in rows:
+        signal, values = signals[row], samples_of(cleaned)[0, row] / units[row]
+        n_samples = n_records * int(header.number("samples", signal))
+        if n_samples != len(values):  # MNE brought it to the fastest signal's rate
+            values = resample(values, n_samples)
+        stored = records[:, edges[signal] : edges[signal + 1]]
+        scale = [header.number(field, signal) for field in SCALE]
+        digital = _digitise(values, *scale)
+        fits = scale[2] <= digital.min() and digital.max() <= scale[3]
+        if not fits and (_pack(digital, header, n_records) != stored).any():
+            digital = _digitise(values, *_widen(header, signal, values, content))
+        stored[:] = _pack(digital, header, n_records)
+    content.flush()
+
+
+def _digitise(values: Array, low: float, high: float, bottom: float, top: float) -> Array:
+    return np.rint((values - low) * ((top - bottom) or 1) / ((high - low) or 1) + bottom)
+
+
+def _pack(digital: Array, header: Header, n_records: int) -> Array:
+    octets = digital.astype("<i8").view(np.uint8).reshape(-1, 8)
+    return octets[:, : header.sample_bytes].reshape(n_records, -1)
+
+
+def _widen(header: Header, signal: int, values: Array, content: Array) -> tuple[float, ...]:
+    """Give a signal a scale that holds its new values, rather than clip them, and return it."""
+    ends = header.number("low", signal), header.number("high", signal), values.min(), values.max()
+    limit = 2 ** (8 * header.sample_bytes - 1)
+    scale = *outward(min(ends), max(ends)), -limit, limit - 1
+    for field, value in zip(SCALE, scale, strict=True):
+        text = np.format_float_positional(float(value), trim="-")
+        content[header.place(field, signal)] = list(text.ljust(8).encode())
+    return scale
+
+
+def outward(low: float, high: float) -> tuple[float, float]:
+    """Round a range outwards, to numbers that fit the header's eight characters."""
+    scale = 10 ** max(0, 6 - len(str(ceil(max(abs(low), abs(high))))))
+    return floor(low * scale) / scale, ceil(high * scale) / scale

@@ -1,0 +1,132 @@
+"""Tables from headsets: OpenBCI, Muse, or any with a column for each channel."""
+
+import re
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from bss import tables
+from bss.eeg.channels import is_standard, tidy, type_of
+from bss.eeg.excerpt import Recording, samples_of
+from bss.eeg.formats.clock import rate_of
+from bss.eeg.formats.source import Source
+from bss.errors import InputError
+from bss.tables.signals import counts_upwards, names_an_index
+
+MICROVOLT = 1e-6
+NUMBERED = re.compile(
+    r"(exg|eeg|ch|chan|channel|electrode)([ _.]?(ch|channel))?[ _.]?\d+\b.*", re.I
+)
+NOT_A_SIGNAL = re.compile(r"time|index|sample|label|class|target|epoch|trial|^id$|^unnamed", re.I)
+FEWEST_LEVELS = 12  # a column with fewer values holds markers
+
+
+def read(path: Path, rate: float | None, channels: Sequence[str] | None) -> Source:
+    table = tables.read(path)
+    names = _names(table)
+    some = table.only(range(0, len(table.rows), 1 + len(table.rows) // 500))
+    cells = some.text(range(len(names)))
+    eeg = _eeg_columns(table, names, cells, channels)
+    if not eeg:
+        raise InputError(f"{path} has no EEG channels. If it has, list them with --channels.")
+    try:
+        values = table.numbers(eeg)
+    except InputError:  # Muse Monitor logs events in rows of their own
+        table = _without_event_rows(table, eeg)
+        values = table.numbers(eeg)
+    others = [k for k, name in enumerate(names) if type_of(name) in ("eog", "ecg", "stim")]
+    others = [k for k in others if k not in eeg and table.layout.numeric[k]]
+    columns, types = eeg + others, ["eeg"] * len(eeg) + [type_of(names[k]) for k in others]
+    scales = np.array(
+        [1 if t == "stim" else _scale(names[k]) for k, t in zip(columns, types, strict=True)]
+    )
+    extra = [np.nan_to_num([tables.number(c) for c in column]) for column in table.text(others)]
+    values = np.column_stack([values, *extra])
+
+    order = np.argsort(columns)
+    info = mne.create_info(
+        [names[columns[k]] for k in order], _rate(table, rate), [types[k] for k in order],
+        verbose="error",
+    )  # fmt: skip
+    samples = np.ascontiguousarray((values * scales).T[order])
+    raw = mne.io.RawArray(samples, info, verbose="error")
+    return Source(raw, [path], partial(_write, table, sorted(columns), scales[order]))
+
+
+def _write(
+    table: tables.Table,
+    columns: list[int],
+    scales: np.ndarray,
+    cleaned: Recording,
+    rows: Sequence[int],
+    path: Path,
+) -> None:
+    values = samples_of(cleaned)[0, list(rows)].T / scales[list(rows)]
+    tables.rewrite(table, path, [columns[row] for row in rows], values)
+
+
+def _names(table: tables.Table) -> list[str]:
+    """Older OpenBCI files have no header, but say how many channels follow the index."""
+    names = [name or f"column {k + 1}" for k, name in enumerate(table.names)]
+    preamble = "\n".join(table.preamble)
+    count = re.search(r"Number of channels\W+(\d+)", preamble)
+    if table.header is None and "OpenBCI" in preamble and len(names) > 4:
+        n_channels = min(int(count[1]), len(names) - 1) if count else len(names) - 5
+        names[1 : 1 + n_channels] = [f"EXG Channel {k}" for k in range(n_channels)]
+    return names
+
+
+def _eeg_columns(
+    table: tables.Table, names: list[str], cells: list[list[str]], given: Sequence[str] | None
+) -> list[int]:
+    """Take the columns that were asked for, or named like electrodes, or else look like signals."""
+    wanted, own = ({tidy(name).lower() for name in some} for some in (given or (), names))
+    if wanted and wanted <= own:
+        return [k for k, name in enumerate(names) if tidy(name).lower() in wanted]
+    possible = [
+        k
+        for k, name in enumerate(names)
+        if type_of(name) == "eeg" or NUMBERED.fullmatch(name)
+        if not names_an_index(name) and not NOT_A_SIGNAL.search(name)
+    ]
+    named = [k for k in possible if is_standard(names[k]) or NUMBERED.fullmatch(names[k])]
+    # Names such as A1 to A32 are standard only by chance, so others like them count too.
+    if len(named) > 1:
+        return [k for k in possible if k in named or re.fullmatch(r"[A-Z]\d+", names[k])]
+    return [k for k in possible if table.layout.numeric[k] and _is_signal(cells[k])]
+
+
+def _is_signal(cells: list[str]) -> bool:
+    numbers = np.array([tables.number(cell) for cell in cells])
+    numbers = numbers[np.isfinite(numbers)]
+    if len(set(numbers.tolist())) < min(FEWEST_LEVELS, len(cells)) or 2 * len(numbers) < len(cells):
+        return False
+    steps = np.diff(numbers)
+    counter = np.mean(steps == np.median(steps)) > 0.5  # even one that wraps round, or rests
+    return not counter and not counts_upwards(numbers[:, None])[0]
+
+
+def _without_event_rows(table: tables.Table, eeg: list[int]) -> tables.Table:
+    rows = map(table.cells, range(len(table.rows)))
+    events = [not any(row[k] for k in eeg) and any(row[eeg[-1] :]) for row in rows]
+    return table.only([k for k, event in enumerate(events) if not event])
+
+
+def _scale(name: str) -> float:
+    unit = re.search(r"[(\[](m?)V[)\]]", name)
+    return MICROVOLT if unit is None else 1e-3 if unit[1] else 1.0
+
+
+def _rate(table: tables.Table, given: float | None) -> float:
+    rate = rate_of(table) if given is None else given
+    if rate is None:
+        raise InputError(
+            f"The sampling rate of {table.path} is unknown: it has no line that states it, and no "
+            "column of times that shows it. Give it with --rate."
+        )
+    if not 0 < rate < 1e6:
+        raise InputError(f"The rate must be a number of samples a second, not {rate:g}.")
+    return rate

@@ -1,0 +1,48 @@
+"""Mains hum. It is kept from the fit and from the artifacts, and so passes through unchanged."""
+
+import numpy as np
+from scipy import signal
+
+from bss.arrays import Array
+from bss.eeg.signals import periodograms, zero_phase
+
+MAINS = (50, 60)
+HUM_RATIO = 4  # of the power at the mains frequency to the power beside it
+NOTCH_WIDTH, N_HARMONICS = 2.0, 10
+
+
+def without_hum(x: Array, rate: float, mains: int | None) -> Array:
+    """Notch out the mains frequency and its harmonics, along the last axis."""
+    if mains is None:
+        return x
+    harmonics = np.arange(mains, rate / 2 - 1, mains)[:N_HARMONICS]
+    notches = [np.concatenate(signal.iirnotch(f, f / NOTCH_WIDTH, rate)) for f in harmonics]
+    # A notch rings where strong hum starts and stops, so the hum at the ends is taken off first.
+    return zero_phase(np.array(notches), x - _steady_hum(x, mains / rate), rate)
+
+
+def _steady_hum(x: Array, cycles_per_sample: float) -> Array:
+    """Return the sinusoid that fits each end of x, the one fading into the other."""
+    n = x.shape[-1]
+    phase = 2 * np.pi * cycles_per_sample * np.arange(n)
+    waves, span = np.stack([np.cos(phase), np.sin(phase)]), min(n, round(20 / cycles_per_sample))
+    first, last = (
+        (x[..., end] - x[..., end].mean(axis=-1, keepdims=True))
+        @ np.linalg.pinv(waves[:, end])
+        @ waves
+        for end in (slice(span), slice(-span, None))
+    )
+    return first + np.linspace(0, 1, n) * (last - first)
+
+
+def find_hum(X: Array, rate: float) -> int | None:
+    """Return the mains frequency, if it stands out in a quarter of the channels."""
+    spectra = [periodograms(x, rate, seconds=2) for x in X if x.any()]
+    ratios = {}
+    for mains in (f for f in MAINS if spectra and f < rate / 2 - 1):
+        power = np.array([np.median(frames, axis=0) for _, frames in spectra])
+        distance = np.abs(spectra[0][0] - mains)
+        beside = np.median(power[:, (distance > 2) & (distance < 6)], axis=1)
+        peak = power[:, distance <= 0.6].max(axis=1)
+        ratios[mains] = np.quantile(peak / np.maximum(beside, np.finfo(power.dtype).tiny), 0.75)
+    return max((f for f in ratios if ratios[f] > HUM_RATIO), key=ratios.__getitem__, default=None)

@@ -1,0 +1,80 @@
+"""ICLabel's opinion of each component (Pion-Tonachini, Kreutz-Delgado and Makeig, 2019).
+
+The network is mne-icalabel's. Its three inputs are computed here for all components at once,
+which is far faster, and a test holds them to mne-icalabel's own.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, signal
+
+from bss.arrays import Array
+from bss.eeg.signals import periodograms
+
+CLASSES = ("brain", "muscle", "eye", "heart", "line", "channel noise", "other")
+MIN_CHANNELS = 8
+
+
+def probabilities(maps: Array, positions: Array, sources: Array, rate: float) -> Array:
+    """Return components x CLASSES, for maps (channels x components) in any reference."""
+    from mne_icalabel.iclabel import run_iclabel
+
+    inputs = features(maps - maps.mean(axis=0), positions, sources, rate)
+    return run_iclabel(*inputs, backend="onnx")
+
+
+def features(
+    maps: Array, positions: Array, sources: Array, rate: float
+) -> tuple[Array, Array, Array]:
+    """Return the images, spectra and autocorrelations, shaped and scaled for the network."""
+    images = scalp_images(maps, positions)
+    images /= np.maximum(np.abs(images).max(axis=(1, 2), keepdims=True), 1e-300)
+    spectra = np.array([_spectrum(source, rate) for source in sources])
+    lags = np.array([_autocorrelation(source, rate) for source in sources])
+    return (
+        0.99 * images.transpose(1, 2, 0)[:, :, None],
+        0.99 * spectra.T[None, :, None],
+        0.99 * lags.T[None, :, None],
+    )
+
+
+def flatten(positions: Array) -> Array:
+    """Return each electrode as right + i front, within a circle of radius 1/2, as EEGLAB does."""
+    right, front, up = positions.T
+    radius = np.arctan2(np.hypot(right, front), up) / np.pi
+    radius *= 0.5 / np.clip(1.02 * radius.max(), 0.5, 1)
+    return radius * np.exp(1j * np.arctan2(front, right))
+
+
+def scalp_images(maps: Array, positions: Array, size: int = 32, masked: bool = True) -> Array:
+    """Interpolate by biharmonic splines: components x back to front x left to right."""
+
+    def green(points: Array) -> Array:
+        distances = np.abs(points[..., None] - electrodes)
+        return distances**2 * (np.log(np.maximum(distances, 1e-300)) - 1)
+
+    electrodes, axis = flatten(positions), np.linspace(-0.5, 0.5, size)
+    grid = axis + 1j * axis[:, None]
+    images = green(grid) @ np.linalg.lstsq(green(electrodes), maps)[0]
+    images[masked & (np.abs(grid) > 0.5)] = 0
+    return images.transpose(2, 0, 1)
+
+
+def _spectrum(source: Array, rate: float) -> Array:
+    power = np.median(periodograms(source, rate)[1], axis=0)[1:101].astype(np.float64)
+    if len(power) == int(rate / 2):
+        power[-1] /= 2
+    levels = np.pad(20 * np.log10(np.maximum(power, 1e-30)), (0, 100 - len(power)), mode="edge")
+    for mains in (49, 59):
+        beside = levels[[mains - 1, mains + 1]]
+        if (beside - levels[mains] > 5).all():
+            levels[mains] = beside.mean()
+    return levels / np.abs(levels).max()
+
+
+def _autocorrelation(source: Array, rate: float) -> Array:
+    length, n_lags = int(3 * rate), int(rate) + 1
+    frames = sliding_window_view(source, length)[:: length // 2]
+    power = np.mean(np.abs(fft.rfft(frames, 2 * length)) ** 2, axis=0)
+    lags = fft.irfft(power)[:n_lags] / (length - np.arange(n_lags))
+    return signal.resample_poly(lags / lags[0], 100, max(int(rate), 1))[1:101]

@@ -1,0 +1,148 @@
+"""A decomposition on disk: NAME-ica.fif, and NAME_components.tsv for the user to edit."""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from bss import tables
+from bss.eeg.channels import listed
+from bss.eeg.components import LABELS, Component
+from bss.eeg.excerpt import Recording, samples_of
+from bss.errors import InputError
+
+VERSION = 1
+TABLE_SUFFIX, ICA_SUFFIX = "_components.tsv", "-ica.fif"
+COLUMNS = ("component", "type", "description", "status", "status_description", "ic_type",
+           "variance_percent", "decomposition")  # fmt: skip
+SPELLINGS = {"eye blink": "eye", "eog": "eye", "muscle artifact": "muscle", "heart beat": "heart",
+             "ecg": "heart", "line noise": "line", "n/a": "other", "": "other"}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Signature:
+    """Enough to know a recording again, in any format and any order of channels."""
+
+    n_samples: int
+    deviations: dict[str, float]
+
+    @classmethod
+    def of(cls, recording: Recording, names: list[str]) -> "Signature":
+        data, rows = samples_of(recording), map(recording.ch_names.index, names)
+        deviations = [float(data[:, row].std()) for row in rows]
+        return cls(data[:, 0].size, dict(zip(names, deviations, strict=True)))
+
+    def matches(self, other: "Signature") -> bool:
+        sizes = (list(signature.deviations.values()) for signature in (self, other))
+        return self.n_samples == other.n_samples and np.allclose(next(sizes), next(sizes), 1e-3, 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Saved:
+    ica: Any
+    method: str
+    components: list[Component]
+
+
+def ica_beside(table: Path) -> Path:
+    """Return the decomposition that goes with a table, even one that was saved as CSV."""
+    return table.with_name(re.sub(r"_components.*$", "", table.stem) + ICA_SUFFIX)
+
+
+def write(
+    path: Path, ica: Any, components: list[Component], signature: Signature, method: str
+) -> None:
+    # It starts with a letter, so that no spreadsheet takes it for a number.
+    name = f"v{VERSION}-{hashlib.sha256(ica.unmixing_matrix_.tobytes()).hexdigest()[:10]}"
+    ica.info["description"] = json.dumps(
+        {
+            "bss_format": VERSION,
+            "decomposition": name,
+            "method": method,
+            "recording": asdict(signature),
+            "components": [asdict(component) for component in components],
+        }
+    )
+    ica.save(ica_beside(path), overwrite=True, verbose="error")
+    rows = (
+        (c.index, "ica", "Independent Component", "bad" if c.removed else "good", c.reason,
+         c.label, round(100 * c.variance, 2), name)
+        for c in components
+    )  # fmt: skip
+    tables.write(path, COLUMNS, rows, separator="\t")
+
+
+def read(path: Path, recording: Recording) -> Saved:
+    """Read a table and its decomposition, and make sure that both are this recording's."""
+    table = tables.read(path, header_has=("component", "status"))
+    ica, stored = _read_ica(ica_beside(path))
+    if missing := [name for name in ica.ch_names if name not in recording.ch_names]:
+        problem = f"this one lacks the channels {listed(missing)}"
+    elif not Signature(**stored["recording"]).matches(Signature.of(recording, ica.ch_names)):
+        problem = "it has these channels, but other samples"
+    else:
+        return Saved(ica, stored["method"], _edited(table, stored))
+    raise InputError(
+        f"The decomposition in {ica_beside(path)} belongs to another recording: {problem}. Give "
+        "the uncleaned recording that it was made from, or leave out --components to fit anew."
+    )
+
+
+def _read_ica(path: Path) -> tuple[Any, dict[str, Any]]:
+    if not path.is_file():
+        raise InputError(f"The decomposition {path} is missing. Keep it beside its table.")
+    try:
+        ica = mne.preprocessing.read_ica(path, verbose="error")
+        stored = json.loads(ica.info["description"])
+        version = stored["bss_format"]
+    except Exception:  # MNE raises whatever a damaged file leads to
+        raise InputError(f"{path} is damaged, or not from bss. Clean the recording anew.") from None
+    if version != VERSION:
+        raise InputError(
+            f"{path} is in format {version}, and this bss reads {VERSION}. Upgrade it."
+        )
+    ica.ch_names = list(stored["recording"]["deviations"])  # FIF splits names at colons
+    return ica, stored
+
+
+def _edited(table: tables.Table, stored: dict[str, Any]) -> list[Component]:
+    fitted = [Component(**component) for component in stored["components"]]
+    names, edited = [name.lower() for name in table.names], {}
+    for k, line in enumerate(table.line_numbers):
+        row, where = dict(zip(names, table.cells(k), strict=True)), f"{table.path}, row {line}"
+        if (row.get("decomposition") or stored["decomposition"]).lower() != stored["decomposition"]:
+            raise InputError(
+                f"{where} belongs to another decomposition than {ica_beside(table.path)}. Use the "
+                "two files that one run wrote."
+            )
+        number = re.fullmatch(r"(\d{1,9})(?:[.,]0*)?", row["component"])
+        if not number or (index := int(number[1])) >= len(fitted) or index in edited:
+            raise InputError(
+                f"{where}: the component is {row['component']!r}. Each number from 0 to "
+                f"{len(fitted) - 1} must be there once."
+            )
+        edited[index] = _decided(fitted[index], row, where)
+    if missing := [str(k) for k in range(len(fitted)) if k not in edited]:
+        raise InputError(
+            f"{table.path} has no row for component {listed(missing)}. Keep every row, and set "
+            "its status to good or bad."
+        )
+    return [edited[k] for k in range(len(fitted))]
+
+
+def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:
+    status, label = row["status"].lower(), row.get("ic_type", fitted.label).lower()
+    label = SPELLINGS.get(label, label)
+    if status not in ("good", "bad"):
+        raise InputError(f"{where}: the status is {row['status']!r}. Write good or bad.")
+    if label not in LABELS:
+        raise InputError(f"{where}: the ic_type is {label!r}. Write one of {', '.join(LABELS)}.")
+    reason = row.get("status_description", fitted.reason)
+    if (label, status == "bad") != (fitted.label, fitted.removed) and reason == fitted.reason:
+        reason = f"set in the table; before, {fitted.label} ({fitted.reason})"
+    return Component(fitted.index, label, reason, status == "bad", fitted.variance)

@@ -1,0 +1,55 @@
+"""Filters, spectra and robust sizes, along the last axis."""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, signal
+
+from bss.arrays import Array
+
+
+def band(x: Array, rate: float, low: float | None, high: float | None, order: int = 2) -> Array:
+    """Keep the frequencies from `low` to `high`, without shifting them in time."""
+    sections = [
+        _butterworth(order, edge, kind, rate)
+        for edge, kind in ((low, "highpass"), (high, "lowpass"))
+        if edge and edge < 0.48 * rate
+    ]
+    return zero_phase(np.vstack(sections), x, rate) if sections else x
+
+
+@lru_cache
+def _butterworth(order: int, edge: float, kind: str, rate: float) -> Array:
+    return signal.butter(order, edge, kind, fs=rate, output="sos")
+
+
+def zero_phase(sections: Array, x: Array, rate: float) -> Array:
+    padding = min(x.shape[-1] - 1, round(2 * rate))
+    return signal.sosfiltfilt(sections, x, padtype="even", padlen=padding)
+
+
+def spread(x: Array) -> Array:
+    """Return the standard deviation of the ordinary samples, unmoved by rare large ones."""
+    x = x[..., :: 1 + x.shape[-1] // 20_000]
+    return 1.4826 * np.median(np.abs(x - np.median(x, axis=-1, keepdims=True)), axis=-1)
+
+
+def standardised(x: Array) -> Array:
+    x = x - x.mean(axis=-1, keepdims=True)
+    return x / np.maximum(x.std(axis=-1, keepdims=True), np.finfo(x.dtype).tiny)
+
+
+def periodograms(x: Array, rate: float, seconds: float = 1) -> tuple[Array, Array]:
+    """Return frequencies, and one signal's power density in half-overlapping windows (rows)."""
+    length = min(len(x), int(seconds * rate))
+    window = np.hamming(length).astype(x.dtype)
+    frames = sliding_window_view(x, length)[:: length // 2]
+    power = np.abs(fft.rfft(frames * window)) ** 2 * (2 / (rate * (window @ window)))
+    return fft.rfftfreq(length, 1 / rate), power
+
+
+def around(x: Array, events: Array, before: int, after: int) -> Array:
+    """Return ... x events x samples: the stretches around the events that have room for one."""
+    events = events[(events >= before) & (events + after <= x.shape[-1])]
+    return x[..., events[:, None] + np.arange(-before, after)]

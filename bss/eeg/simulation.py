@@ -1,0 +1,70 @@
+"""A made-up recording with a known clean version, for examples and tests."""
+
+from typing import NamedTuple
+
+import mne
+import numpy as np
+from scipy import signal
+
+from bss.arrays import Array
+from bss.eeg.channels import describe
+from bss.eeg.signals import band, standardised
+from bss.errors import InputError
+
+RATE = 250.0
+NAMES = "Fp1 Fp2 C3 C4 P7 P8 O1 O2 F7 F8 F3 F4 T7 T8 P3 P4 Fz Cz Pz".split()  # noqa: SIM905
+
+
+class Simulated(NamedTuple):
+    raw: mne.io.BaseRaw
+    truth: mne.io.BaseRaw  # the same without its artifacts
+
+
+def simulate(n_channels: int = 19, seconds: float = 60, seed: int = 0) -> Simulated:
+    """Return EEG at 250 Hz with blinks, shifts of gaze and jaw muscle, on 2 to 19 channels."""
+    if not 2 <= n_channels <= len(NAMES) or seconds < 2:
+        raise InputError(f"A simulation has 2 to {len(NAMES)} channels, and lasts 2 s or more.")
+    rng, n = np.random.default_rng(seed), round(seconds * RATE)
+    positions = describe(mne.create_info(NAMES, RATE, "eeg")).positions
+    directions = _unit(positions - [0, 0.015, 0.04])
+
+    def patch(centre: Array | list[float], width: float) -> Array:
+        return np.exp((directions @ _unit(np.asarray(centre)) - 1) / width)[:, None]
+
+    def waxing() -> Array:
+        return np.exp(0.4 * standardised(band(rng.standard_normal(n), RATE, None, 0.5)))
+
+    brain = rng.standard_normal((len(NAMES), n))
+    for centre in rng.standard_normal((40, 3)) + np.array([0, 0, 0.7]):
+        pink = standardised(signal.lfilter([1, -0.5], [1, -0.96], rng.standard_normal(n)))
+        brain += 4 * patch(centre, 0.25) * pink * waxing()
+    for side in (-0.4, 0.4):
+        alpha = standardised(band(rng.standard_normal(n), RATE, 9, 11))
+        brain += 12 * patch([side, -1, 0.3], 0.3) * alpha * waxing()
+
+    left, right = (patch([side, 1, -0.35], 0.3) for side in (-0.4, 0.4))
+    blinks = _pulses(rng, n, 3.5, signal.windows.hann(round(0.35 * RATE)) ** 2)
+    steps = _pulses(rng, n, 1.5, signal.windows.tukey(round(0.8 * RATE), 0.1), signed=True)
+    clench = _pulses(rng, n, 12, signal.windows.tukey(round(1.2 * RATE), 0.5))
+    muscle = 25 * clench * standardised(band(rng.standard_normal(n), RATE, 25, 100))
+    artifacts = 150 * (left + right) * blinks + muscle * patch([-1, 0.1, -0.2], 0.15)
+    artifacts += 50 * (patch([-1, 0.9, -0.3], 0.3) - patch([1, 0.9, -0.3], 0.3)) * steps
+    info = mne.create_info(NAMES[:n_channels], RATE, "eeg")
+    both = (brain + artifacts, brain)
+    return Simulated(*(mne.io.RawArray(1e-6 * x[:n_channels], info, verbose="error") for x in both))
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def _pulses(
+    rng: np.random.Generator, n: int, interval: float, shape: Array, signed: bool = False
+) -> Array:
+    """Return copies of a shape, of varying size, about `interval` seconds apart."""
+    gaps = len(shape) + rng.exponential(interval * RATE - len(shape), n // len(shape))
+    onsets = np.cumsum(gaps).astype(int)
+    impulses = np.zeros(n)
+    sizes = rng.lognormal(0, 0.2, len(onsets)) * (rng.choice([-1, 1], len(onsets)) if signed else 1)
+    impulses[onsets[onsets < n]] = sizes[onsets < n]
+    return signal.oaconvolve(impulses, shape, "same")
