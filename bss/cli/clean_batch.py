@@ -1,0 +1,116 @@
+"""Many recordings: where each one's results go, and running them side by side."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from bss import tables
+from bss.cli.clean_file import Job, Options, clean_file
+from bss.eeg import formats, saved
+from bss.errors import InputError
+
+TABLES = (".csv", ".tsv", ".txt")
+COLUMNS = ("input", "status", "removed", "blinks", "blinks_gone_percent", "alpha_change_percent",
+           "bad_channels", "output", "remarks", "bss_format")  # fmt: skip
+
+
+def recordings(paths: list[Path]) -> list[Path]:
+    """Return each recording once: those in a folder, and no header's companion files."""
+    found: list[Path] = []
+    for path in paths:
+        inside = sorted(filter(_is_recording, path.iterdir())) if path.is_dir() else [path]
+        if not inside:
+            raise InputError(f"{path} holds no recording. Name the files, or their own folder.")
+        found += inside
+    given = {path.resolve(): path for path in found}
+    headers = formats.HEADERS | {".dat": ".vhdr"}
+    return [
+        path
+        for path in given.values()
+        if (header := headers.get(path.suffix.lower())) is None
+        or path.with_suffix(header).resolve() not in given
+    ]
+
+
+def _is_recording(path: Path) -> bool:
+    ours = path.name.endswith((saved.TABLE_SUFFIX, saved.ICA_SUFFIX)) or path.name.startswith(".")
+    return formats.split_name(path)[1] in (*formats.READERS, *TABLES) and not ours
+
+
+def plan(
+    paths: list[Path], folder: Path, options: Options, components: Path | None, overwrite: bool
+) -> list[Job]:
+    """Give each recording its job. Namesakes get subfolders, after the folders they are in."""
+    if components and not components.exists():
+        raise InputError(f"{components} does not exist. Give a components TSV, or its folder.")
+    if components and len(paths) > 1 and not components.is_dir():
+        raise InputError("For several recordings, --components is the folder of their results.")
+    namesakes, neighbours = defaultdict(list), defaultdict(list)
+    for path in paths:
+        namesakes[formats.split_name(path)[0].casefold()].append(path)
+        neighbours[path.parent.resolve()].append(path)
+    jobs = []
+    for path in paths:
+        stem = formats.split_name(path)[0]
+        within, table = _subfolder(path, namesakes[stem.casefold()]), components
+        if components and components.is_dir():
+            table = components / within / (stem + saved.TABLE_SUFFIX)
+        job = Job(path, folder / within, options, table, overwrite)
+        jobs.append(replace(job, protected=tuple(neighbours[job.folder.resolve()])))
+    return jobs
+
+
+def _subfolder(path: Path, namesakes: list[Path]) -> Path:
+    parents = [other.parent.resolve() for other in namesakes]
+    within = path.parent.resolve().relative_to(os.path.commonpath(parents))
+    shares_folder = parents.count(path.parent.resolve()) > 1
+    return within / path.name.replace(".", "_") if shares_folder else within
+
+
+def attempt(job: Job) -> dict[str, Any]:
+    """Clean a file. Whatever goes wrong with it is its outcome, and stops no other."""
+    try:
+        return clean_file(job)
+    except Exception as error:
+        reason = str(error) if isinstance(error, InputError | OSError) else repr(error)
+        return {"input": str(job.path), "status": "failed", "error": reason}
+
+
+def run(jobs: list[Job], n_jobs: int | None) -> Iterator[dict[str, Any]]:
+    """Yield each job's summary as it finishes."""
+    from joblib import Parallel, cpu_count, delayed
+
+    workers = min(len(jobs), n_jobs or cpu_count(only_physical_cores=True))
+    parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
+    yield from parallel(map(delayed(attempt), jobs))
+
+
+def row(summary: dict[str, Any]) -> list[str]:
+    """Return a recording's line of the summary table, as in COLUMNS."""
+    if summary["status"] == "failed":
+        return [summary["input"], "failed", *[""] * 6, summary["error"], "1"]
+    effect, gone = summary["effect"], summary["effect"]["blinks_gone"]
+    return [
+        summary["input"],
+        summary["status"],
+        f"{len(summary['removed'])} of {summary['n_components']}",
+        str(effect["n_blinks"]),
+        "" if gone is None else f"{100 * gone:.0f}",
+        f"{100 * effect['alpha_change']:.1f}",
+        " ".join(summary["bad_channels"]),
+        summary["output"],
+        " ".join(summary["warnings"]),
+        str(summary["bss_format"]),
+    ]
+
+
+def is_summary_table(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline().rstrip() == "\t".join(COLUMNS).encode()
+
+
+def write_table(path: Path, summaries: list[dict[str, Any]]) -> None:
+    tables.write(path, COLUMNS, map(row, summaries), separator="\t")

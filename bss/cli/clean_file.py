@@ -1,0 +1,166 @@
+"""Cleaning one file into a folder. A job and its outcome are plain data, for any worker to take."""
+
+import hashlib
+import json
+import re
+import warnings
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import bss
+from bss.eeg import formats, saved
+from bss.eeg.formats import convert
+from bss.eeg.formats.source import Source
+from bss.eeg.pipeline import Cleaned, clean
+from bss.errors import InputError, SeparationWarning
+from bss.outputs import publishing
+
+VERSION = 1
+SUMMARY_SUFFIX, REPORT_SUFFIX = "_summary.json", "_report.html"
+COMPANIONS = {".vhdr": r"\.vmrk|\.eeg|\.dat", ".set": r"\.fdt", ".fif": r"-\d+\.fif"}
+
+
+@dataclass(frozen=True)
+class Options:
+    """Everything besides the recording that decides the results."""
+
+    method: str | None = None
+    remove: Literal["partial", "whole"] = "partial"
+    format: str | None = None
+    rate: float | None = None
+    channels: list[str] | None = None
+    montage: str | None = None
+    seed: int = 0
+    report: bool = True
+
+
+@dataclass(frozen=True)
+class Job:
+    path: Path
+    folder: Path
+    options: Options = field(default_factory=Options)
+    components: Path | None = None  # a table to apply instead of a new fit
+    overwrite: bool = False
+    protected: tuple[Path, ...] = ()  # other jobs' inputs in the same folder
+
+    def beside(self, suffix: str) -> Path:
+        return self.folder / (formats.split_name(self.path)[0] + suffix)
+
+    @property
+    def output(self) -> Path:
+        format = self.options.format
+        return self.beside(convert.SUFFIXES[format]) if format else self.folder / self.path.name
+
+
+def clean_file(job: Job) -> dict[str, Any]:
+    """Write the cleaned recording and its account, unless they are there. Return the summary."""
+    options = job.options
+    source = formats.open_source(job.path, options.rate, options.channels)
+    request = _request(job, source)
+    if not job.overwrite and (earlier := _finished(job, request)):
+        return earlier | {"status": "already done"}
+    if options.format:
+        convert.check(source.recording, options.format)
+    # A table that was edited in place is an input now, and stays with its decomposition.
+    table = job.beside(saved.TABLE_SUFFIX)
+    in_place = bool(job.components and table.exists() and table.samefile(job.components))
+    inputs = [*source.files, *job.protected, *filter(None, [job.components])]
+    names = _result_names(job, in_place)
+    with publishing(job.folder, names, inputs=inputs, overwrite=job.overwrite) as scratch:
+        cleaned = _clean(job, source)
+        notes = _write_recording(job, source, cleaned, scratch / job.output.name)
+        if not in_place:
+            cleaned.save_components(scratch / table.name)
+        if options.report:
+            from bss.report.eeg import eeg_report
+
+            page = eeg_report(cleaned, job.path.name)
+            (scratch / job.beside(REPORT_SUFFIX).name).write_text(page, encoding="utf-8")
+        summary = _summary(job, cleaned, notes) | {
+            "request": request,
+            "files": sorted(path.name for path in scratch.iterdir()),
+            "table_sha256": _digest([table if in_place else scratch / table.name]),
+        }
+        (scratch / job.beside(SUMMARY_SUFFIX).name).write_text(json.dumps(summary, indent=1))
+    return summary
+
+
+def _clean(job: Job, source: Source) -> Cleaned:
+    options = job.options
+    try:
+        return clean(source.recording, method=options.method, remove=options.remove,
+                     channels=options.channels, montage=options.montage,
+                     components=job.components, seed=options.seed)  # fmt: skip
+    except InputError as error:
+        raise InputError(f"{job.path}: {error}") from None
+
+
+def _write_recording(job: Job, source: Source, cleaned: Cleaned, path: Path) -> list[str]:
+    """Write it, and return what the user should know about how that went."""
+    format, suffix = job.options.format, formats.split_name(job.path)[1]
+    if format is None or convert.SUFFIXES[format] == suffix:
+        source.write(cleaned.recording, cleaned.prepared.picks if cleaned.removed else [], path)
+        return []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SeparationWarning)
+        convert.write(cleaned.recording, format, path)
+    return [str(warning.message) for warning in caught]
+
+
+def _result_names(job: Job, in_place: bool) -> str:
+    stem, suffix = formats.split_name(job.output)
+    kept = () if in_place else (saved.TABLE_SUFFIX, saved.ICA_SUFFIX)
+    endings = [*map(re.escape, (suffix, SUMMARY_SUFFIX, REPORT_SUFFIX, *kept))]
+    if suffix in COMPANIONS:
+        endings.append(COMPANIONS[suffix])
+    return f"{re.escape(stem)}(?:{'|'.join(endings)})"
+
+
+def _request(job: Job, source: Source) -> dict[str, Any]:
+    """Return what a finished run must have had in common with this one."""
+    table = _digest([job.components]) if job.components else None
+    return {
+        "input_sha256": _digest(source.files),
+        "components_sha256": table,
+        **asdict(job.options),
+    }
+
+
+def _finished(job: Job, request: dict[str, Any]) -> dict[str, Any] | None:
+    try:
+        earlier: dict[str, Any] = json.loads(job.beside(SUMMARY_SUFFIX).read_text())
+        same = earlier["bss_format"] == VERSION and earlier["request"] == request
+        if not same or not all((job.folder / name).exists() for name in earlier["files"]):
+            return None
+        edited = earlier["table_sha256"] != _digest([table := job.beside(saved.TABLE_SUFFIX)])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+    if edited and job.components is None:
+        raise InputError(f"{table} was edited. To apply it, add --components {table} --overwrite.")
+    return earlier | {"input": str(job.path), "output": str(job.output)}
+
+
+def _digest(paths: list[Path]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()
+
+
+def _summary(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
+    return {
+        "bss_format": VERSION,
+        "bss_version": bss.__version__,
+        "input": str(job.path),
+        "output": str(job.output),
+        "status": "cleaned",
+        "summary": cleaned.summary(),
+        "warnings": cleaned.warnings() + notes,
+        "n_components": len(cleaned.components),
+        "removed": [asdict(component) for component in cleaned.removed],
+        "bad_channels": cleaned.bad_channels,
+        "hum": cleaned.prepared.excerpt.hum,
+        "effect": asdict(cleaned.effect) | {"blinks_gone": cleaned.effect.blinks_gone},
+    }

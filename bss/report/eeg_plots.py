@@ -1,0 +1,81 @@
+"""The pictures of the EEG report, as data for SVG: a figure apiece would take seconds to draw."""
+
+import io
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from PIL import Image
+
+from bss.arrays import Array
+from bss.eeg.channels import Channels
+from bss.eeg.iclabel import flatten, scalp_images
+from bss.eeg.signals import periodograms, spread
+from bss.report.page import data_url
+from bss.report.plots import envelope
+
+TRACE_SECONDS, MOST_TRACES = 10, 32
+SPECTRUM_RANGE_DB = 40
+
+
+def points(x: Array, y: Array) -> str:
+    return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
+
+
+def line(signal: Array, width: float) -> str:
+    """Return the points of a signal that is already in pixels, upwards from y = 0."""
+    positions, values = envelope(signal[:, None], int(width / 1.5))
+    return points(positions * width / len(signal), -values[:, 0])
+
+
+def loudest(power: Array, length: int) -> slice:
+    """Return the stretch that holds the most power."""
+    length = min(length, len(power))
+    total = np.concatenate([[0], np.cumsum(power, dtype=np.float64)])
+    start = int(np.argmax(total[length:] - total[:-length]))
+    return slice(start, start + length)
+
+
+def traces(before: Array, after: Array, channels: Channels, width: int, row: int) -> dict[str, Any]:
+    """Return a stretch of the channels before and after, front to back, at one scale."""
+    order = np.argsort(-np.nan_to_num(channels.positions[:, 1]), kind="stable")
+    shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_TRACES)).round().astype(int)]
+    bar = float(f"{max(8 * np.median(spread(after)), 1e-12):.0e}")
+    labels = channels.labels
+    rows = [
+        (labels[k], *(line(np.clip(X[k] / bar, -6, 6) * row, width) for X in (before, after)))
+        for k in shown
+    ]
+    return {"rows": rows, "microvolts": f"{1e6 * bar:g}"}
+
+
+def scalp_maps(maps: Array, channels: Channels) -> tuple[list[str], list[tuple[float, float]]]:
+    """Return each map as an image, nose up, and the electrodes within a head of radius 50."""
+    positions = channels.positions[channels.placed]
+    images = scalp_images(maps[channels.placed], positions, size=48, masked=False)[:, ::-1]
+    peaks = np.maximum(np.abs(maps[channels.placed]).max(axis=0), 1e-300)
+    colours = colormaps["RdBu_r"](0.5 + 0.45 * images / peaks[:, None, None], bytes=True)
+    places = 100 * flatten(positions)
+    return [_png(image) for image in colours], [
+        (round(z.real, 1), round(-z.imag, 1)) for z in places
+    ]
+
+
+def _png(pixels: Array) -> str:
+    Image.fromarray(pixels[..., :3]).save(content := io.BytesIO(), "png")
+    return data_url(content.getvalue(), "image/png")
+
+
+def spectrum(source: Array, rate: float, width: int, height: int, top_hz: float) -> str:
+    frequencies, frames = periodograms(source, rate, seconds=2)
+    shown = (frequencies >= 1) & (frequencies <= top_hz)
+    decibels = 10 * np.log10(np.maximum(frames.mean(axis=0)[shown], 1e-30))
+    depth = np.minimum((decibels.max() - decibels) / SPECTRUM_RANGE_DB, 1)
+    return points(frequencies[shown] * width / top_hz, depth * height)
+
+
+def time_course(source: Array, rate: float, width: int, height: int) -> tuple[str, int]:
+    """Return the source's loudest seconds, and the sample at which they start."""
+    span = loudest(source**2, round(TRACE_SECONDS * rate))
+    low, high = source[span].min(), source[span].max()
+    return line((source[span] - high) * height / max(high - low, 1e-30), width), span.start

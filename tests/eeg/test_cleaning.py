@@ -1,0 +1,176 @@
+import mne
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import bss
+from benchmarks.contaminate import contaminated, score
+from bss.eeg import excerpt
+from bss.eeg.signals import band
+
+
+def gain(after, simulated, rows=slice(None)):
+    truth = simulated.truth.get_data()[rows]
+    old, new = (band(x[rows] - truth, 250, 1, 40).var() for x in (simulated.raw.get_data(), after))
+    return 10 * np.log10(old / new)
+
+
+def like(raw, X, names=None, types="eeg"):
+    return mne.io.RawArray(X, mne.create_info(names or raw.ch_names, raw.info["sfreq"], types))
+
+
+def labels(cleaned):
+    return {component.label for component in cleaned.removed}
+
+
+def test_artifacts_go_and_the_input_stays(simulated, cleaned):
+    assert gain(cleaned.raw.get_data(), simulated) > 10
+    assert labels(cleaned) == {"eye", "muscle"}
+    assert cleaned.effect.blinks_gone > 0.9
+    assert abs(cleaned.effect.alpha_change) < 0.05
+    assert not cleaned.bad_channels
+    assert all(component.reason for component in cleaned.components)
+    assert_array_equal(simulated.raw.get_data(), bss.eeg.simulate(19, 60, seed=1).raw.get_data())
+    assert simulated.raw.get_montage() is None
+
+
+@pytest.mark.parametrize(("n_channels", "decibels"), [(32, 10.4), (8, 9)])
+def test_dipole_simulation(n_channels, decibels):
+    dirty, clean = contaminated(7, n_channels)
+    assert score(bss.eeg.clean(dirty).raw, dirty, clean).reduction_db > decibels
+    assert score(bss.eeg.clean(clean).raw, clean, clean).error_percent < 0.5
+
+
+@pytest.mark.parametrize("n_channels", [4, 8])
+@pytest.mark.parametrize("scale", [1, -1e6])
+def test_blinks_go_without_names_positions_or_units(n_channels, scale):
+    simulated = bss.eeg.simulate(n_channels, 60, seed=3)
+    raw = like(simulated.raw, scale * simulated.raw.get_data(), list("uvwxyzst"[:n_channels]))
+    cleaned = bss.eeg.clean(raw)
+    assert cleaned.effect.blinks_gone > 0.88
+    assert gain(cleaned.raw.get_data() / scale, simulated) > 5
+
+
+@pytest.mark.parametrize("method", ["anica", "fastica"])
+def test_other_methods(small, method):
+    assert bss.eeg.clean(small, method=method).effect.blinks_gone > 0.85
+
+
+def test_whole_removal_is_the_projection_of_mne(simulated, tmp_path):
+    raw = simulated.raw.copy().set_eeg_reference("average")
+    cleaned = bss.eeg.clean(raw, remove="whole")
+    assert len(cleaned.components) == 18
+    cleaned.to_mne().save(tmp_path / "x-ica.fif")
+    ica = mne.preprocessing.read_ica(tmp_path / "x-ica.fif")
+    assert ica.exclude == [c.index for c in cleaned.removed] != []
+    assert_allclose(ica.apply(raw.copy()).get_data(), cleaned.raw.get_data(), atol=1e-12)
+    assert_allclose(ica.get_components() * ica.pre_whitener_, cleaned.decomposition.mixing)
+    assert_allclose(cleaned.raw.get_data().mean(axis=0), 0, atol=1e-10)
+
+
+def test_offsets_drift_and_hum_pass_through(simulated, cleaned):
+    rng, t = np.random.default_rng(0), simulated.raw.times
+    extra = rng.normal(0, 0.02, (19, 1)) + rng.normal(0, 2e-5, (19, 1)) * t
+    extra += rng.normal(0, 2e-4, (19, 1)) * np.sin(2 * np.pi * 60 * t + rng.normal(0, 1, (19, 1)))
+    result = bss.eeg.clean(like(simulated.raw, simulated.raw.get_data() + extra))
+    assert result.prepared.excerpt.hum == 60
+    assert cleaned.prepared.excerpt.hum is None
+    assert gain(result.raw.get_data() - extra, simulated) > 10
+    assert np.std(result.raw.get_data() - extra - cleaned.raw.get_data()) < 3e-6
+
+
+def test_bad_channels_and_stretches_are_left_out(simulated):
+    rng, X = np.random.default_rng(0), simulated.raw.get_data()
+    X[:, 5000:5200] += rng.normal(0, 2e-3, (19, 200))
+    X[4], X[5], X[6] = 0, rng.normal(0, 3e-4, X.shape[1]), np.nan
+    raw = like(simulated.raw, X).set_annotations(mne.Annotations(40, 5, "BAD_talking"))
+    raw.info["bads"] = ["O2"]
+    cleaned = bss.eeg.clean(raw)
+    reasons = {"P7": "flat", "P8": "noisy", "O1": "no values", "O2": "marked as bad"}
+    assert cleaned.bad_channels == reasons
+    assert not cleaned.prepared.sound[[5100, 10_500]].any()
+    assert cleaned.prepared.sound.mean() > 0.8
+    assert cleaned.effect.blinks_gone > 0.9
+    assert_array_equal(cleaned.raw.get_data()[4:8], X[4:8])
+
+
+def test_heart_line_and_channel_noise(simulated):
+    rng, X, t = np.random.default_rng(0), simulated.truth.get_data(), simulated.raw.times
+    beats = np.cumsum(rng.normal(0.85, 0.03, 75))
+    ecg = np.exp(-(((t - beats[:, None]) / 0.015) ** 2)).sum(axis=0)
+    X += np.outer(rng.normal(0, 3e-5, 19), ecg)
+    X += np.outer(rng.normal(0, 5e-6, 19), np.sin(2 * np.pi * 83 * t))
+    for pop in (7, 22, 41):
+        X[15] += 2e-4 * (t > pop) * np.exp(-np.abs(t - pop) / 0.1)
+    dirty = type(simulated)(like(simulated.raw, X), simulated.truth)
+    with_ecg = like(dirty.raw, np.vstack([X, 1e-3 * ecg]), [*dirty.raw.ch_names, "ECG ECG"])
+    for raw in (dirty.raw, with_ecg):
+        cleaned = bss.eeg.clean(raw)
+        assert labels(cleaned) == {"heart", "line", "channel noise"}
+        assert gain(cleaned.raw.get_data()[:19], dirty) > 7
+    assert any("ECG channel" in component.reason for component in cleaned.removed)
+
+
+def test_an_eog_channel_names_slow_eye_movements(simulated):
+    X = simulated.truth.get_data()
+    rolling = band(np.random.default_rng(0).laplace(size=X.shape[1]) ** 3, 250, 1, 2)
+    rolling *= 4e-5 / rolling.std()
+    X[[0, 1, 8, 9]] += np.outer([0.4, -0.4, 1, -1], rolling)
+    names = [*(f"x{k}" for k in range(19)), "HEOG"]
+    (component,) = bss.eeg.clean(like(simulated.raw, np.vstack([X, rolling]), names)).removed
+    assert component.label == "eye"
+
+
+def test_meg_passes_through(small):
+    X = np.vstack([small.get_data(), 1e-7 * small.get_data()[:2]])
+    cleaned = bss.eeg.clean(
+        like(small, X, [*small.ch_names, "M1", "M2"], ["eeg"] * 6 + ["mag"] * 2)
+    )
+    assert_array_equal(cleaned.raw.get_data()[6:], X[6:])
+    assert "2 MEG channels passed through untouched." in cleaned.summary()
+
+
+def test_epochs_keep_their_baseline(simulated):
+    events = mne.make_fixed_length_events(simulated.raw, start=1, duration=2)
+    epochs = mne.Epochs(simulated.raw, events, tmin=-0.5, tmax=1.4, baseline=(None, 0))
+    cleaned = bss.eeg.clean(epochs)
+    assert not epochs.preload
+    assert cleaned.effect.blinks_gone > 0.88
+    assert_allclose(cleaned.epochs.get_data()[..., epochs.times <= 0].mean(axis=-1), 0, atol=1e-12)
+    assert not hasattr(cleaned, "raw")
+
+
+def test_a_long_recording_is_fitted_on_an_excerpt_and_cleaned_throughout(monkeypatch):
+    monkeypatch.setattr(excerpt, "MAX_SECONDS", 100)
+    simulated = bss.eeg.simulate(6, 370, seed=4)
+    cleaned = bss.eeg.clean(simulated.raw.copy().resample(500))
+    assert cleaned.prepared.X.shape == (6, 100 * 250)
+    after = cleaned.raw.resample(250).get_data()
+    for start in range(0, after.shape[1], 18_500):
+        assert gain(after, simulated, np.s_[:, start : start + 18_500]) > 5
+
+
+def test_blinks_that_stay_are_reported(small, tmp_path):
+    bss.eeg.clean(small).save_components(table := tmp_path / "x_components.tsv")
+    table.write_text(table.read_text().replace("\tbad\t", "\tgood\t"))
+    cleaned = bss.eeg.clean(small, components=table)
+    assert cleaned.warnings()
+    assert_array_equal(cleaned.raw.get_data(), small.get_data())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda raw: raw.crop(0, 5), "too short"),
+        (lambda raw: raw.pick("Fp1"), "only one EEG channel"),
+        (lambda raw: like(raw, raw.get_data(), types="misc"), "no EEG channels"),
+        (lambda raw: like(raw, 0 * raw.get_data()), "usable"),
+        (lambda raw: raw.resample(20), "20 samples a second"),
+        (lambda raw: like(raw, np.where(raw.times == 2, np.nan, raw.get_data())), "2.000 s"),
+        (lambda raw: raw.set_annotations(mne.Annotations(0, 29, "bad")), "bad annotations"),
+        (lambda raw: raw.get_data(), "Raw or Epochs"),
+    ],
+)
+def test_refusals(small, spoil, message):
+    with pytest.raises(bss.InputError, match=message):
+        bss.eeg.clean(spoil(small))
