@@ -21,7 +21,7 @@ def recordings(paths: list[Path]) -> list[Path]:
     """Return each recording once: those in a folder, and no header's companion files."""
     found: list[Path] = []
     for path in paths:
-        inside = sorted(filter(_is_recording, path.iterdir())) if path.is_dir() else [path]
+        inside = _recordings_in(path) if path.is_dir() else [path]
         if not inside:
             raise InputError(f"{path} holds no recording. Name the files, or their own folder.")
         found += inside
@@ -35,9 +35,12 @@ def recordings(paths: list[Path]) -> list[Path]:
     ]
 
 
-def _is_recording(path: Path) -> bool:
-    ours = path.name.endswith((saved.TABLE_SUFFIX, saved.ICA_SUFFIX)) or path.name.startswith(".")
-    return formats.split_name(path)[1] in (*formats.READERS, *TABLES) and not ours
+def _recordings_in(folder: Path) -> list[Path]:
+    """Tables count only where there is nothing else: beside recordings, they list events."""
+    ours = (saved.TABLE_SUFFIX, saved.ICA_SUFFIX)
+    paths = sorted(p for p in folder.iterdir() if p.name[0] != "." and not p.name.endswith(ours))
+    found = [path for path in paths if formats.split_name(path)[1] in formats.READERS]
+    return found or [path for path in paths if path.suffix.lower() in TABLES]
 
 
 def plan(

@@ -18,7 +18,7 @@ from bss.outputs import publishing
 
 VERSION = 1
 SUMMARY_SUFFIX, REPORT_SUFFIX = "_summary.json", "_report.html"
-COMPANIONS = {".vhdr": r"\.vmrk|\.eeg|\.dat", ".set": r"\.fdt", ".fif": r"-\d+\.fif"}
+COMPANIONS = {".vhdr": r"\.vmrk|\.eeg|\.dat", ".set": r"\.fdt"}
 
 
 @dataclass(frozen=True)
@@ -58,16 +58,23 @@ def clean_file(job: Job) -> dict[str, Any]:
     options = job.options
     source = formats.open_source(job.path, options.rate, options.channels)
     request = _request(job, source)
-    if not job.overwrite and (earlier := _finished(job, request)):
-        return earlier | {"status": "already done"}
+    earlier = _earlier_summary(job)
+    repeated = earlier.get("request") == request
+    if repeated and not job.overwrite:
+        _refuse_to_lose_edits(job, earlier)
+        if all((job.folder / name).exists() for name in earlier["files"]):
+            places = {"input": str(job.path), "output": str(job.output)}
+            return earlier | places | {"status": "already done"}
     if options.format:
         convert.check(source.recording, options.format)
     # A table that was edited in place is an input now, and stays with its decomposition.
     table = job.beside(saved.TABLE_SUFFIX)
     in_place = bool(job.components and table.exists() and table.samefile(job.components))
     inputs = [*source.files, *job.protected, *filter(None, [job.components])]
-    names = _result_names(job, in_place)
-    with publishing(job.folder, names, inputs=inputs, overwrite=job.overwrite) as scratch:
+    names = _result_names(job, in_place, earlier.get("files", []))
+    with publishing(
+        job.folder, names, inputs=inputs, overwrite=job.overwrite or repeated
+    ) as scratch:
         cleaned = _clean(job, source)
         notes = _write_recording(job, source, cleaned, scratch / job.output.name)
         if not in_place:
@@ -108,12 +115,14 @@ def _write_recording(job: Job, source: Source, cleaned: Cleaned, path: Path) -> 
     return [str(warning.message) for warning in caught]
 
 
-def _result_names(job: Job, in_place: bool) -> str:
+def _result_names(job: Job, in_place: bool, earlier: list[str]) -> str:
     stem, suffix = formats.split_name(job.output)
     kept = () if in_place else (saved.TABLE_SUFFIX, saved.ICA_SUFFIX)
     endings = [*map(re.escape, (suffix, SUMMARY_SUFFIX, REPORT_SUFFIX, *kept))]
     if suffix in COMPANIONS:
         endings.append(COMPANIONS[suffix])
+    for name in earlier:  # the parts of a FIF file over 2 GB
+        endings += map(re.escape, re.findall(rf"^{re.escape(stem)}(-\d+\.fif)$", name))
     return f"{re.escape(stem)}(?:{'|'.join(endings)})"
 
 
@@ -127,18 +136,19 @@ def _request(job: Job, source: Source) -> dict[str, Any]:
     }
 
 
-def _finished(job: Job, request: dict[str, Any]) -> dict[str, Any] | None:
+def _earlier_summary(job: Job) -> dict[str, Any]:
     try:
         earlier: dict[str, Any] = json.loads(job.beside(SUMMARY_SUFFIX).read_text())
-        same = earlier["bss_format"] == VERSION and earlier["request"] == request
-        if not same or not all((job.folder / name).exists() for name in earlier["files"]):
-            return None
-        edited = earlier["table_sha256"] != _digest([table := job.beside(saved.TABLE_SUFFIX)])
+        return earlier if earlier["bss_format"] == VERSION else {}
     except (OSError, ValueError, LookupError, TypeError):
-        return None
-    if edited and job.components is None:
+        return {}
+
+
+def _refuse_to_lose_edits(job: Job, earlier: dict[str, Any]) -> None:
+    table = job.beside(saved.TABLE_SUFFIX)
+    same = not table.exists() or earlier["table_sha256"] == _digest([table])
+    if not same:
         raise InputError(f"{table} was edited. To apply it, add --components {table} --overwrite.")
-    return earlier | {"input": str(job.path), "output": str(job.output)}
 
 
 def _digest(paths: list[Path]) -> str:

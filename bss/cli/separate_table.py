@@ -30,6 +30,7 @@ def separate_table(path: Path, folder: Path, n_sources: int | None, method: str 
     print(f"Found {len(names)} sources in {len(sources)} rows of {len(signals.channels)} channels.")
     if carried:
         print("Carried over, not unmixed:", ", ".join(name or "(unnamed)" for name in carried))
-    if len(model.outliers_):
-        print(f"Left out of the fit as gross outliers: {len(model.outliers_)} of the rows.")
-    print("Estimated SIR in dB:", ", ".join(f"{sir:.0f}" for sir in model.sir_))
+    if n_outliers := len(getattr(model, "outliers_", ())):
+        print(f"Left out of the fit as gross outliers: {n_outliers} of the rows.")
+    if (sirs := getattr(model, "sir_", None)) is not None:
+        print("Estimated SIR in dB:", ", ".join(f"{sir:.0f}" for sir in sirs))

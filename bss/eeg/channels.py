@@ -22,8 +22,8 @@ TYPES_BY_NAME = {
     "ecg": r"e[ck]g",
     "emg": r"emg|^chin",
     "stim": r"^(status|trig|sti\b|stim|marker|event)",
-    "misc": r"aux|acc|gyro|resp|temp|pleth|pulse|ppg|gsr|eda\b|s[ap]o2|flow|snor|thor|abd|photic"
-    r"|batt|counter|quality|^(exg|erg|dc) ?\d+$|^[am][12]-[am][12]$",
+    "misc": r"aux|acc|gyro|resp|temp(\b|\d|erature)|pleth|pulse|ppg|gsr|eda\b|s[ap]o2|flow|snor"
+    r"|thor|abd|photic|batt|counter|quality|^(exg|erg|dc) ?\d+$|^[am][12]-[am][12]$",
 }
 
 
@@ -76,6 +76,10 @@ def describe(
         type_of(name) if kind == "misc" and type_of(name) in ("eog", "ecg") else kind
         for name, kind in zip(names, types, strict=True)
     ]
+    if "eeg" not in types:  # EXG1 and so on are spare inputs only beside a cap
+        types = [
+            "eeg" if re.match(r"exg ?\d", n, re.I) else t for n, t in zip(names, types, strict=True)
+        ]
     aliases = names
     if channels is not None:
         aliases, types = _as_given(names, types, channels)

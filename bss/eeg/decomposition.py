@@ -35,8 +35,7 @@ class Decomposition:
         n_components, n_channels = self.unmixing.shape
         scale = np.sqrt(np.sum(self.mixing**2) / n_channels)
         axes, sizes, _ = np.linalg.svd(self.mixing / scale)  # MNE needs a complete basis
-        ica = mne.preprocessing.ICA(n_components, method="infomax", fit_params={"extended": True},
-                                    verbose="error")  # fmt: skip
+        ica = mne.preprocessing.ICA(method="infomax", fit_params={"extended": True}, verbose=False)
         ica.info = mne.create_info(self.channels.names, rate, "eeg")
         ica.info.set_montage(self.channels.montage(), on_missing="ignore", verbose="error")
         ica.ch_names, ica.current_fit = list(self.channels.names), "raw"

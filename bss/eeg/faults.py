@@ -31,7 +31,7 @@ def bad_channels(X: Array) -> dict[int, str]:
 
 
 def bad_stretches(X: Array, rate: float, channels: Channels) -> Array:
-    """Flag the samples at which the amplifier dropped out, or everything shook."""
+    """Flag the samples at which everything shook, or one channel went wild."""
     length = round(WINDOW_SECONDS * rate)
     starts = np.arange(0, X.shape[1] - length + 1, length)
     lengths = np.diff(starts, append=X.shape[1])
@@ -42,8 +42,17 @@ def bad_stretches(X: Array, rate: float, channels: Channels) -> Array:
     shaking[ndimage.binary_dilation(np.bincount(blinks, minlength=len(starts)))] = 0
     badness = np.maximum(shaking, sizes.max(axis=0) / ONE_LOUD)
     loud = badness > max(1, np.quantile(badness, 1 - MOST_LEFT_OUT))
-    silent = sizes.max(axis=0) < 0.05
-    return np.repeat(ndimage.binary_dilation(loud) | silent, lengths)
+    return np.repeat(ndimage.binary_dilation(loud), lengths)
+
+
+def silent(data: Array, excerpt: Excerpt, picks: list[int]) -> Array:
+    """Flag the excerpt's samples at which no channel has moved for a while: padding, or a pause."""
+    moved = np.zeros((len(excerpt.pieces), excerpt.piece_length), dtype=bool)
+    for channel in picks:
+        x = excerpt.unfiltered(data, channel)[:, :: excerpt.step]
+        moved[:, 1:] |= x[:, 1:] != x[:, :-1]
+    length = round(0.2 * excerpt.rate)
+    return ndimage.maximum_filter1d(~ndimage.maximum_filter1d(moved, length), length).ravel()
 
 
 def annotated_bad(recording: Recording, excerpt: Excerpt) -> Array:

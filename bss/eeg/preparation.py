@@ -75,6 +75,9 @@ def prepare(recording: Recording, channels: Channels, use: list[str] | None = No
     X = excerpt.take(data, picks)
     sound = ~faults.annotated_bad(recording, excerpt)
     _require_length(sound.sum() / excerpt.rate, len(picks), " outside its bad annotations")
+    if not (silent := faults.silent(data, excerpt, picks)).all():
+        sound &= ~silent
+        _require_length(sound.sum() / excerpt.rate, len(picks), " in which the signal moves")
     if use is None:
         bad |= {picks[row]: why for row, why in faults.bad_channels(X[:, sound]).items()}
         X, picks = X[[k not in bad for k in picks]], [k for k in picks if k not in bad]

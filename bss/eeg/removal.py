@@ -14,13 +14,14 @@ from bss.eeg.events import NONE, heartbeats
 from bss.eeg.hum import without_hum
 from bss.eeg.preparation import Prepared
 from bss.eeg.shares import channel_noise, eye, heart, line, muscle
-from bss.eeg.signals import band
+from bss.eeg.signals import band, spread
 from bss.eeg.slow_eyes import SLOW, refine
 
 BLOCK_SECONDS, CONTEXT_SECONDS = 120, 15
 DRIFT_SECONDS = 21
 SHARES = {"muscle": muscle, "line": line, "channel noise": channel_noise}
-GLITCH = 100  # a jump from one sample to the next, in standard deviations of the source
+# Jumps from one sample to the next that no such source makes, in its standard deviations.
+EYE_GLITCH, GLITCH = 15, 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +102,10 @@ class Removal:
         for k, name in enumerate(self.shares):
             if name == "whole":
                 continue
-            source = without_hum(_without_glitches(sources[:, k]), self.rate, self.hum)
+            source = _without_glitches(sources[:, k], EYE_GLITCH if "eye" in name else GLITCH)
+            source = without_hum(source, self.rate, self.hum)
             source = source - (_drift(source[0], self.rate) if continuous else np.median(source))
-            if name.endswith("eye"):
+            if "eye" in name:
                 share = eye(source, self.rate, self.rest_filters[k] @ centred, len(self.picks))
                 slow = band(share, self.rate, None, SLOW, order=4)
                 sources[:, k] = slow if name == "slow eye" else share - slow
@@ -131,12 +133,12 @@ def _blocks(n_times: int, rate: float) -> Iterator[tuple[slice, Array]]:
         yield slice(times[0], times[-1] + 1), begun - ended
 
 
-def _without_glitches(source: Array) -> Array:
-    """Bridge dropped samples, which filters would otherwise smear over their neighbours."""
-    if np.abs(np.diff(source)).max() < GLITCH:
+def _without_glitches(source: Array, limit: float) -> Array:
+    """Close the jumps at dropouts and joins, which filters would smear over their neighbours."""
+    steps = np.diff(source, prepend=source[:, :1])
+    if np.abs(steps).max() < limit:
         return source
-    bridged = ndimage.median_filter(source, (1, 7), mode="mirror")
-    return np.where(np.abs(source - bridged) > GLITCH, bridged, source)
+    return source - np.cumsum(steps * (np.abs(steps) > limit + 10 * spread(steps.ravel())), axis=1)
 
 
 def _drift(source: Array, rate: float) -> Array:

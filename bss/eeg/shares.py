@@ -31,7 +31,7 @@ def eye(source: Array, rate: float, rest: Array, n_channels: int) -> Array:
     slow = band(source, rate, None, wholly_below, order=4)
     beside = np.abs(_spectra(band(rest, rate, wholly_below, None), rate, 0.25)[0]) ** 2
     beside = ndimage.uniform_filter1d(beside, 3, axis=1)
-    louder = np.maximum(beside / np.maximum(np.median(beside, axis=(0, 1)), 1e-60), 1)
+    louder = np.maximum(beside / np.maximum(_usual(beside, 0.5), 1e-60), 1)
 
     def gain(frequencies: Array, power: Array) -> Array:
         margin = np.where((frequencies > 7) & (frequencies < 14), 8, 2.5)  # alpha comes in bursts
@@ -44,7 +44,9 @@ def muscle(source: Array, rate: float) -> Array:
     """The bursts, and whatever steady power is above a falling spectrum like the brain's."""
 
     def gain(frequencies: Array, power: Array) -> Array:
-        quiet = np.quantile(power[..., (frequencies >= 4) & (frequencies <= 12)].mean(-1), QUIET)
+        quiet = _usual(
+            power[..., (frequencies >= 4) & (frequencies <= 12)].mean(-1)[..., None], QUIET
+        )
         ceiling = quiet * 12 / np.maximum(frequencies, 1)
         return _wiener(power, (3, 3), 2, ceiling) * (frequencies >= MUSCLE_ABOVE)
 
@@ -85,8 +87,15 @@ def _wiener(
 ) -> Array:
     """`smoothing` is over windows and frequencies; the floor is `margin` times the quiet power."""
     power = ndimage.uniform_filter(power, (1, *smoothing))
-    quiet = np.minimum(np.quantile(power[:, ::2], QUIET, axis=(0, 1)), ceiling)
+    quiet = np.minimum(_usual(power, QUIET), ceiling)
     return np.clip(1 - margin * quiet / np.maximum(power, 1e-30), 0, 1)
+
+
+def _usual(power: Array, quantile: float) -> Array:
+    """Return a quantile over time for each frequency, leaving out windows with no signal."""
+    windows = power[:, ::2].reshape(-1, power.shape[-1])
+    sizes = windows.sum(axis=1)
+    return np.quantile(windows[sizes >= 1e-6 * np.quantile(sizes, 0.9)], quantile, axis=0)
 
 
 def _spectra(source: Array, rate: float, seconds: float) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # a space stands for any run of white space
-COMMENT_MARKS = ("#", "%", "//")
+COMMENT_MARKS = ("#", "%", "//", "```")
 NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+\u2212]?\d+)?|nan|inf)", re.I)
 MISSING = re.compile(r"|n/?a|null|none|-|\?|#.*[!?a]", re.I)
 
@@ -80,7 +80,8 @@ class Layout:
     def _is_damaged_row(self, row: list[str], count: int) -> bool:
         gaps = all(is_number(cell) or MISSING.fullmatch(cell) for cell in row)
         mostly_numbers = 2 * count >= sum(self.numeric) and len(row) == len(self.numeric)
-        return (gaps and len(row) > 1) or mostly_numbers
+        no_units = set(row) == {"-"}
+        return (gaps and len(row) > 1 and not no_units) or mostly_numbers
 
     def _numbers_the_columns(self, row: list[str], below: list[list[str]]) -> bool:
         """Tell a header such as "0,1,2" or "time,1,2,3" from a row of data."""

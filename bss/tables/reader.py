@@ -157,10 +157,22 @@ def _under_header(path: Path, lines: list[str], kept: list[int], names: Sequence
         for separator in SEPARATORS:
             header = split(lines[k], separator)
             if set(names) <= {name.lower() for name in header}:
-                layout, rows = Layout(separator, ".", [False] * len(header)), kept[position + 1 :]
-                body, numbers = [lines[row] for row in rows], [row + 1 for row in rows]
-                return Table(path, layout, lines[: k + 1], header, body, numbers)
+                layout = Layout(separator, ".", [False] * len(header))
+                rows = _whole_rows(lines, kept[position + 1 :], separator)
+                return Table(path, layout, lines[: k + 1], header, [*rows.values()], [*rows])
     raise InputError(f"{path} has no header with the columns {' and '.join(names)}. Restore it.")
+
+
+def _whole_rows(lines: list[str], starts: list[int], separator: str) -> dict[int, str]:
+    """Return the rows by line number. A quoted cell may run over several lines."""
+    rows, end = {}, 0
+    for start in starts:
+        if start >= end:
+            reader = csv.reader((lines[k] for k in range(start, len(lines))), delimiter=separator)
+            next(reader)
+            end = start + reader.line_num
+            rows[start + 1] = " ".join(lines[start:end])
+    return rows
 
 
 def _lines(path: Path) -> list[str]:

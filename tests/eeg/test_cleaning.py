@@ -51,7 +51,7 @@ def test_blinks_go_without_names_positions_or_units(n_channels, scale):
     assert gain(cleaned.raw.get_data() / scale, simulated) > 5
 
 
-@pytest.mark.parametrize("method", ["anica", "fastica"])
+@pytest.mark.parametrize("method", ["anica", "fastica", "sobi"])
 def test_other_methods(small, method):
     assert bss.eeg.clean(small, method=method).effect.blinks_gone > 0.85
 
@@ -92,6 +92,13 @@ def test_bad_channels_and_stretches_are_left_out(simulated):
     assert cleaned.prepared.sound.mean() > 0.8
     assert cleaned.effect.blinks_gone > 0.9
     assert_array_equal(cleaned.raw.get_data()[4:8], X[4:8])
+
+
+def test_a_jump_in_the_offsets_and_a_long_silence_do_no_harm(simulated):
+    offsets = np.random.default_rng(0).normal(0, 0.01, (19, 1)) * (simulated.raw.times > 30)
+    X = np.pad(simulated.raw.get_data() + offsets, ((0, 0), (0, 16_000)), mode="edge")
+    after = bss.eeg.clean(like(simulated.raw, X)).raw.get_data()[:, :15_000] - offsets
+    assert gain(after, simulated) > 10
 
 
 def test_heart_line_and_channel_noise(simulated):

@@ -78,6 +78,7 @@ def test_a_spreadsheet_and_the_order_of_channels_change_nothing(small, saved, de
     cleaned, table = saved
     header, *rows = csv.reader(table.read_text().splitlines(), delimiter="\t")
     rows = [[cell.replace(".", ",") for cell in row] for row in reversed(rows)]
+    rows[2][4] = "looks like alpha;\nask Sam"
     with table.open("w", encoding="utf-8-sig", newline="") as file:
         lines = [["checked on Monday"], [], header, *rows, [""] * 8]
         csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows(lines)
@@ -128,8 +129,6 @@ def test_many_files(command, edf, tmp_path):
     assert (out / "s1/rest.edf").read_bytes() == (out / "s2/rest.edf").read_bytes()
 
     (out / "s2/rest.edf").unlink()
-    assert "--overwrite" in command(*arguments, "--jobs", 1)[2]
-    shutil.rmtree(out / "s2")
     shutil.copy(edf, broken)
     assert command(*arguments, "--jobs", 1)[0] == 0
     rows = csv.DictReader((out / "summary.tsv").read_text().splitlines(), delimiter="\t")

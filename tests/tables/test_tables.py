@@ -23,6 +23,7 @@ FORMS = {
     "blank rows": PLAIN.replace("\n", "\n\n") + ",,\n",
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "units": PLAIN.replace("c\n", "c\nmV,mV,mV\n"),
+    "no units": PLAIN.replace("c\n", "c\n-,-,-\n"),
     "savetxt": "# " + PLAIN,
     "no header": PLAIN[6:],
 }

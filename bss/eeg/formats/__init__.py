@@ -43,6 +43,8 @@ def open_source(
         raise InputError(f"{path} is only part of a recording. Give its header, {header}.")
     if suffix not in READERS:
         return headset.read(path, rate, channels)
+    if READERS[suffix] is not edf.read and not path.name.endswith(suffix):
+        raise InputError(f"MNE reads {path} only if its name ends in {suffix}. Rename it.")
     try:
         with mne.use_log_level("error"):
             source = READERS[suffix](path)

@@ -14,14 +14,15 @@ TIME_NAME = re.compile(r"time|^t\b|^sec|^m?s$|^date", re.I)
 TIME_OF_DAY = re.compile(r"(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
 UNITS = {r"\bms\b|milli": 1e-3, r"\b[uµ]s\b|micro": 1e-6, r"\bs\b|\bsec": 1.0}
 PLAUSIBLE = (50, 20_000)  # less than a factor of 1000 wide, so that it tells the unit
-N_SPANS = 40
+COMMON_RATES = (100, 125, 128, 160, 200, 220, 250, 256, 500, 512, 1000, 1024, 2000, 2048)
 
 
 def rate_of(table: tables.Table) -> float | None:
     if stated := STATED.search("\n".join(table.preamble[: -1 if table.header else None])):
         return float(stated[1].replace(",", ".")) * (1000 if stated[2] else 1)
     named = [k for k, name in enumerate(table.names) if TIME_NAME.search(name)]
-    step = max(1, (len(table.rows) - 1) // N_SPANS)
+    # Headsets stamp samples in bunches, so the clock is read at long intervals.
+    step = max(1, (len(table.rows) - 1) // min(max(len(table.rows) // 500, 4), 40))
     some = table.only(range(0, len(table.rows), step))
     for column, cells in zip(named or [0], some.text(named or [0]), strict=True):
         interval = _interval(np.array([_seconds(cell) for cell in cells])) / step
@@ -31,8 +32,15 @@ def rate_of(table: tables.Table) -> float | None:
             continue  # no clock, or a count of samples
         for rate in (1 / (interval * unit) for unit in units or (1, 1e-3, 1e-6)):
             if units or PLAUSIBLE[0] * 0.99 <= rate <= PLAUSIBLE[1]:
-                return float(round(rate) if abs(rate - round(rate)) < 1e-3 * rate else rate)
+                return _nominal(rate)
     return None
+
+
+def _nominal(rate: float) -> float:
+    """Return the rate that the device was set to, of which its clock gives an estimate."""
+    if abs(rate - round(rate)) < 1e-4 * rate:
+        return float(round(rate))
+    return float(next((common for common in COMMON_RATES if abs(rate / common - 1) < 0.01), rate))
 
 
 def _seconds(cell: str) -> float:
@@ -44,7 +52,7 @@ def _seconds(cell: str) -> float:
 def _interval(times: Array) -> float:
     """Return the usual step. Pauses do not count, and a clock that is too coarse gives NaN."""
     steps = np.diff(times)
-    if len(steps) < 2 or not np.isfinite(steps).all():
+    if len(steps := steps[np.isfinite(steps)]) < 2:
         return np.nan
     usual = np.abs(steps - np.median(steps)) <= 0.25 * np.median(steps)
     return float(steps[usual].mean()) if usual.mean() > 0.7 else np.nan

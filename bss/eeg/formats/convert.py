@@ -67,7 +67,7 @@ def _edf(raw: Recording, path: Path) -> None:
         values = np.pad(np.nan_to_num(row) * scale, (0, padding), mode="edge")
         low, high = edf.outward(values.min(), max(values.max(), values.min() + 1e-3))
         if kind == "stim":  # a step of exactly 1
-            low = min(values.min(), 0 if values.max() >= limit else -limit)
+            low = values.min() if np.abs(values).max() >= limit else -limit
             high = low + 2 * limit - 1
             if values.max() > high or high >= 1e8:
                 raise InputError(
