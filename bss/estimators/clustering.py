@@ -29,7 +29,7 @@ class DelayClustering(ClusterMixin, BaseEstimator):
     n_clusters : int
     n_delays : int or None
         The samples in a window. None takes 20, or up to 200 for slow series, but no more than a
-        third of the shortest series.
+        third of the shortest series, and fewer if there are many channels.
     rank : int or None
         The dimension of the subspaces; a sinusoid needs two. None tries ranks up to the number
         of components that stand above the noise, and keeps the one with the clearest clusters.

@@ -226,7 +226,7 @@ def require_sizes(manifold: Manifold, *sizes: object) -> None:
 
 
 def symmetric_part(matrix: Array) -> Array:
-    return (matrix + matrix.mT) / 2
+    return (matrix + matrix.mT) * 0.5
 
 
 def polar_factor(matrix: Array) -> Array:

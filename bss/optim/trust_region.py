@@ -15,7 +15,7 @@ def trust_region(problem: Problem, start: Array, *, tol: float = 0.0) -> Iterato
     Knowing the `tol` at which the run will stop saves solving the last model beyond it.
     """
     manifold = problem.manifold
-    radius = manifold.reach / 8 if isfinite(manifold.reach) else 1.0
+    radius = manifold.reach / 4 if isfinite(manifold.reach) else 1.0
     here = problem.evaluate(start)
     while True:
         yield (here := problem.adapt(here))
@@ -43,7 +43,7 @@ def _minimise_model(
     Return the step, the decrease that the model promises, and whether the ball cut it short.
     """
     hessian, size = problem.hessian(here), float(np.linalg.norm(here.gradient))
-    enough = max(size * min(size, 0.1), min(tol, size) / 2, size * problem.eps**0.75)
+    enough = max(size * min(size, 0.3), 0.9 * min(tol, size), size * problem.eps**0.75)
     # Rounding leaves the gradient a normal part, which no step could remove.
     residual = problem.manifold.project(here.point, -here.gradient)
     step, promised = np.zeros_like(residual), 0.0

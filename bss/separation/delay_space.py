@@ -14,6 +14,7 @@ from scipy.fft import irfft, rfft
 from bss.arrays import Array
 
 USUAL_DELAYS, MOST_DELAYS = 20, 200
+MOST_ENTRIES = 1000  # in a window of all channels, whose decomposition takes cubic time
 RANKS = (2, 4, 6, 8, 12, 16, 24, 32)  # even, because an oscillation fills a plane
 EXPLAINED = 0.99
 BLOCK_VALUES = 1 << 20
@@ -29,7 +30,8 @@ class Spectrum(NamedTuple):
 
 def choose_delays(series: Sequence[Array]) -> int:
     """Return a window long enough to show a slow series turn, and short enough to slide."""
-    longest = max(min(min(map(len, series)) // 3, MOST_DELAYS), 1)
+    affordable = np.clip(MOST_ENTRIES // series[0].shape[1], 3, MOST_DELAYS)
+    longest = max(min(min(map(len, series)) // 3, affordable), 1)
     wanted = 4 * np.median([_memory(one) for one in series])
     return int(min(max(USUAL_DELAYS, wanted), longest))
 

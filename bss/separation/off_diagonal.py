@@ -6,8 +6,9 @@ each pair of outputs moves by itself, so that convergence to such a solution is 
 """
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite, sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,8 +35,8 @@ class OffDiagonal(Problem):
 
     def __init__(self, matrices: Array) -> None:
         self.size = matrices.shape[1]
-        self.scale = float(np.sqrt(np.vdot(matrices, matrices) / self.size)) or 1.0
-        self._stack = matrices.reshape(-1, self.size) / self.scale
+        self.scale = sqrt(np.vdot(matrices, matrices) / self.size) or 1.0
+        self._stack = matrices.reshape(-1, self.size)
 
     @abstractmethod
     def measure(self, W: Array, CW: Array) -> tuple[float, Array, Array]:
@@ -46,7 +47,7 @@ class OffDiagonal(Problem):
         """Apply the inverse of the Hessian at an exact solution."""
 
     def evaluate(self, point: Array) -> Transformed:
-        CW = self._stack.dot(point.T).reshape(-1, self.size, self.size)
+        CW = self._stack.dot(point.T / self.scale).reshape(-1, self.size, self.size)
         cost, gradient, diagonals = self.measure(point, CW)
         overlaps = diagonals.T.dot(diagonals)
         # Outputs that are much alike have a small gradient however blended they are. The root of
@@ -118,9 +119,9 @@ def diagonalise_off(
     by whitening that matrix, and the rows of W give it a unit diagonal.
     """
     C = np.asarray(matrices, dtype=np.float64)
-    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size or not np.isfinite(C).all():
+    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size or not isfinite(np.vdot(C, C)):
         raise InputError(f"The matrices must be finite and count x d x d; the shape is {C.shape}.")
-    C, whitening = symmetric_part(C), np.eye(C.shape[1])
+    C = symmetric_part(C)
     if not orthogonal:
         whitening = _whitening(C[0])
         C = whitening @ C @ whitening.T
@@ -131,8 +132,11 @@ def diagonalise_off(
     if result.last.residual > tol:
         result = driver.run(lbfgs(problem, result.point), tol)
     last = result.last
-    W = last.point / np.linalg.norm(last.point, axis=1, keepdims=True) @ whitening
-    return replace(result, last=replace(last, point=W, cost=last.cost * problem.scale**2))
+    W = last.point
+    if not orthogonal:
+        W = W / np.linalg.norm(W, axis=1, keepdims=True) @ whitening
+    found = Iterate(W, last.cost * problem.scale**2, last.gradient, last.residual)
+    return Result(found, result.history, result.outcome)
 
 
 def _whitening(covariance: Array) -> Array:
@@ -146,9 +150,13 @@ def _whitening(covariance: Array) -> Array:
 
 
 def _first_guess(C: Array) -> Array:
-    """Return the eigenvectors of the sum of matrices whose eigenvalues are most spread out."""
-    size = C.shape[1]
-    flat = C.reshape(len(C), -1).copy()
-    flat[:, :: size + 1] -= flat[:, :: size + 1].mean(axis=1, keepdims=True)
-    weights = np.linalg.eigh(flat.dot(flat.T)).eigenvectors[:, -1]
+    """Return the eigenvectors of a sum of the matrices whose eigenvalues are well spread out.
+
+    Each matrix is weighted by its likeness to the one that is furthest from a multiple of I.
+    """
+    size, flat = C.shape[1], C.reshape(len(C), -1)
+    means = flat[:, :: size + 1].sum(axis=1) / size
+    k = (np.vecdot(flat, flat) - size * means * means).argmax()
+    weights = flat.dot(flat[k]) - size * means[k] * means
+    weights += 1e-3 * weights[k] * np.sin(np.arange(1, len(C) + 1))  # so that none is left out
     return np.linalg.eigh(weights.dot(flat).reshape(size, size)).eigenvectors.T

@@ -6,8 +6,8 @@ lagged covariances diagonal. Their distributions do not matter, and may be Gauss
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.manifolds.base import symmetric_part
 from bss.samples import Rows, threads
+from bss.samples.namespace import to_host
 from bss.separation.diagnostics import BLEND
 from bss.separation.ica import _gross_outliers
 from bss.separation.off_diagonal import diagonalise_off
@@ -37,8 +38,8 @@ def sobi(
     `gaussian` in the result flags the components that share their autocorrelation with another.
     """
     X = as_recording(X)
-    delays = np.append(0, choose_lags(lags, len(X)))
-    with threads(settings.n_jobs, X.size) as mapper:
+    delays = np.append(0, choose_lags(lags, X.shape[0]))
+    with threads(settings.n_jobs, prod(X.shape)) as mapper:
         rows = Rows(X, mapper)
         outliers = _gross_outliers(rows, settings) if settings.reject_outliers else delays[:0]
         whitening = fit_whitening(rows.without(outliers), settings.n_components)
@@ -55,7 +56,7 @@ def sobi(
     )
     W = result.point
     sir, alike = _assess(W, stretches)
-    found = Unmixing(
+    return Unmixing(
         mean=whitening.mean,
         unmixing=W @ whitening.matrix,
         mixing=whitening.inverse @ np.linalg.inv(W),
@@ -64,8 +65,8 @@ def sobi(
         outcome=result.outcome,
         sir=sir,
         gaussian=alike,
-    )
-    return replace(found, outliers=outliers).in_standard_form()
+        outliers=outliers,
+    ).in_standard_form()
 
 
 def choose_lags(lags: int | Sequence[int] | None, n_samples: int) -> Array:
@@ -83,7 +84,7 @@ def choose_lags(lags: int | Sequence[int] | None, n_samples: int) -> Array:
 
 def lagged_covariances(X: Array, whitening: Whitening, lags: Array, outliers: Array) -> Array:
     """Return the white data's symmetric covariances, as stretches x lags x d x d, in one pass."""
-    size, edges = len(whitening.matrix), np.linspace(0, len(X), N_STRETCHES + 1).astype(int)
+    size, edges = len(whitening.matrix), np.linspace(0, X.shape[0], N_STRETCHES + 1).astype(int)
     if N_STRETCHES * len(lags) * size**2 > MAX_STORED:
         raise InputError(
             f"{len(lags)} lags of {size} components need over 2 GiB. List fewer lags, spread "
@@ -98,7 +99,7 @@ def lagged_covariances(X: Array, whitening: Whitening, lags: Array, outliers: Ar
             for total, lag in zip(stretch, lags, strict=True):
                 early = margin - lag // 2  # a pair of samples belongs where its midpoint is
                 total += Z[early + lag :][:count].T @ Z[early:][:count]
-        stretch[:] = symmetric_part(stretch) * (N_STRETCHES / len(X))
+        stretch[:] = symmetric_part(stretch) * (N_STRETCHES / X.shape[0])
     return sums
 
 
@@ -108,9 +109,9 @@ def _white_rows(X: Array, whitening: Whitening, outliers: Array, start: int, sto
     Outliers become zeros, because removing them would shift the samples against each other.
     """
     first = max(start, 0)
-    Z = (np.asarray(X[first:stop]) - whitening.mean) @ whitening.matrix.T
+    Z = (to_host(X[first : min(stop, X.shape[0]), :]) - whitening.mean) @ whitening.matrix.T
     Z[outliers[(outliers >= first) & (outliers < stop)] - first] = 0
-    return np.pad(Z, ((first - start, max(stop - len(X), 0)), (0, 0)), mode="symmetric")
+    return np.pad(Z, ((first - start, max(stop - X.shape[0], 0)), (0, 0)), mode="symmetric")
 
 
 def warn_if_alike(result: Unmixing) -> None:

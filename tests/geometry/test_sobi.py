@@ -48,6 +48,11 @@ def test_exactly_diagonalisable_matrices_take_a_few_steps(group):
         assert result.converged and result.n_iter <= 7 and amari_index(result.point, A) < 2e-11
 
 
+def test_the_start_is_no_false_optimum():
+    C = np.array([np.diag([1, 1, 5]), [[0, 1, 0], [1, 0, 0], [0, 0, 0]]])
+    assert diagonalise_off(C).cost < 1e-12
+
+
 @pytest.mark.parametrize(("orthogonal", "expected"), [(True, 0.0078), (False, 0.0081)])
 def test_gaussian_sources_are_separated(orthogonal, expected):
     mixtures = [gaussian_mixture(seed=seed) for seed in range(20)]
