@@ -131,7 +131,9 @@ def versus_diagonalisers(matrices, d):
         goal = 1.05 * max(reached["bss"][-1], reached[peer][-1])
         mine, theirs = time_to(goal, "bss"), time_to(goal, peer)
         races.append((goal, mine, peer, theirs, theirs / mine))
-    return matrices.__name__, d, *min(races, key=lambda race: race[-1])
+    closest = min(races, key=lambda race: race[-1])
+    pyriemann = min(ratio for _, _, peer, _, ratio in races if peer != "qndiag")
+    return matrices.__name__, d, *closest, pyriemann
 
 
 def _trace(solve, amari):
@@ -188,7 +190,7 @@ def main():
         )
         table(
             "Joint diagonalisation, to the same Amari index",
-            ["matrices", "channels", "Amari index", "bss, ms", "closest peer", "ms", "ratio"],
+            ["matrices", "d", "Amari", "bss, ms", "closest peer", "ms", "ratio", "to pyRiemann"],
             (versus_diagonalisers(kind, d) for kind in (lagged, blockwise) for d in (8, 64)),
         )
         header = ["data", "L-BFGS, s", "steps", "trust region, s", "steps"]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
@@ -202,9 +203,10 @@ class Manifold(ABC):
         return self.nearest_point(x)
 
     def _as_step(self, x: Array, v: ArrayLike, name: str) -> Array:
-        step = self.to_step(x, self.as_array(v, name))
-        allowed = self.project(x, step)
-        if not np.linalg.norm(step - allowed) <= 10 * ON_MANIFOLD * max(1, np.abs(step).max()):
+        with np.errstate(invalid="ignore"):
+            step = self.to_step(x, self.as_array(v, name))
+            normal = step - (allowed := self.project(x, step))
+        if not np.linalg.norm(normal) <= 10 * ON_MANIFOLD * max(1, np.abs(step).max()):
             raise InputError(
                 f"{name} is not a finite tangent vector of {self} at x. "
                 f"tangent(x, {name}) gives the part of it that is tangent."
@@ -218,6 +220,21 @@ class Manifold(ABC):
     def _squared_distance(self, x: Array, y: Array) -> float:
         step = self.step_to(x, y)
         return float(np.vdot(self.reflect(step), step))
+
+
+@dataclass(frozen=True)
+class Sized(Manifold):
+    """A manifold of square matrices, or of vectors, with `size` entries along each axis."""
+
+    size: int
+    n_axes = 2
+
+    def __post_init__(self) -> None:
+        require_sizes(self, self.size)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.size,) * self.n_axes
 
 
 def require_sizes(manifold: Manifold, *sizes: object) -> None:

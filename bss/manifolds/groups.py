@@ -13,28 +13,20 @@ from bss.manifolds.base import (
     NoLogarithmError,
     Operator,
     Seed,
+    Sized,
     polar_factor,
-    require_sizes,
 )
 
 
 @dataclass(frozen=True)
-class GeneralLinear(Manifold):
+class GeneralLinear(Sized):
     """Gl(size), the invertible matrices. A step is any matrix E.
 
     The metric is Fiori's, tr(x^-1 u x^-1 v), or tr(E F) on steps. Symmetric steps are space-like
     and skew ones time-like. The dot product of steps is Amari's metric.
     """
 
-    size: int
     indefinite = True
-
-    def __post_init__(self) -> None:
-        require_sizes(self, self.size)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.size, self.size
 
     @property
     def dimension(self) -> int:
@@ -71,6 +63,8 @@ class GeneralLinear(Manifold):
         return step.T if self.indefinite else step
 
     def _admits(self, x: Array) -> bool:
+        for axis in (0, 1):  # the units of rows and columns do not make a matrix singular
+            x = x / np.maximum(np.abs(x).max(axis=axis, keepdims=True), 1e-300)
         return bool(np.linalg.matrix_rank(x) == self.size)
 
 

@@ -5,23 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss.arrays import Array
-from bss.manifolds.base import Manifold, require_sizes
+from bss.manifolds.base import Sized
 
 
 @dataclass(frozen=True)
-class Lorentz(Manifold):
+class Lorentz(Sized):
     """Vectors under the metric diag(1, ..., 1, -1); by default the plane. Geodesics are lines."""
 
     size: int = 2
+    n_axes = 1
     indefinite = True
     reach = np.inf
-
-    def __post_init__(self) -> None:
-        require_sizes(self, self.size)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.size,)
 
     @property
     def dimension(self) -> int:

@@ -6,24 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss.arrays import Array
-from bss.manifolds.base import Manifold, Operator, Seed, require_sizes, symmetric_part
+from bss.manifolds.base import Operator, Seed, Sized, symmetric_part
 
 
 @dataclass(frozen=True)
-class PositiveDefinite(Manifold):
+class PositiveDefinite(Sized):
     """Symmetric positive definite matrices, under the affine-invariant metric tr(x^-1 u x^-1 v).
 
     With x = L L' by Cholesky, a step is a symmetric S, and its geodesic is L expm(t S) L'.
     """
-
-    size: int
-
-    def __post_init__(self) -> None:
-        require_sizes(self, self.size)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.size, self.size
 
     @property
     def dimension(self) -> int:

@@ -6,21 +6,14 @@ from math import atan2, cos, sin, sqrt
 import numpy as np
 
 from bss.arrays import Array
-from bss.manifolds.base import CUT_LOCUS, Manifold, NoLogarithmError, Operator, require_sizes
+from bss.manifolds.base import CUT_LOCUS, NoLogarithmError, Operator, Sized
 
 
 @dataclass(frozen=True)
-class Sphere(Manifold):
+class Sphere(Sized):
     """Unit vectors of `size` entries. A step at q is a vector orthogonal to q."""
 
-    size: int
-
-    def __post_init__(self) -> None:
-        require_sizes(self, self.size)
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.size,)
+    n_axes = 1
 
     @property
     def dimension(self) -> int:

@@ -21,6 +21,7 @@ class Outcome(Enum):
     STALLED = "no step lowers the cost any further"
     DIVERGED = "the cost or its gradient is not finite"
     OFF_MANIFOLD = "the start is not on the manifold"
+    SINGULAR = "the cost falls towards singular matrices, which no geodesic crosses"
     IMPASSE = "it met the light cone, where Fiori's sign rule has no direction of descent"
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bss.arrays import Array
 from bss.errors import InputError
-from bss.manifolds import Manifold
+from bss.manifolds import GeneralLinear, Manifold
 from bss.optim.descent import descend, name_impasse
 from bss.optim.driver import Outcome, Result, solve
 from bss.optim.euclidean import EuclideanProblem, Function, HessianProduct
@@ -85,7 +85,21 @@ def minimize(
         result = solve(iterates, tol=tol, max_iter=max_iter)
     if result.outcome is Outcome.STALLED and problem.n_non_finite:
         return replace(result, outcome=Outcome.DIVERGED)
+    if result.converged and _held_by_singularity(problem, result.last):
+        return replace(result, outcome=Outcome.SINGULAR)
     return name_impasse(result, manifold) if solver == "fiori" else result
+
+
+def _held_by_singularity(problem: EuclideanProblem, here: Iterate) -> bool:
+    """On Gl(n) the gradient also fades as the point turns singular. A straight step then helps."""
+    x = here.point
+    if type(problem.manifold) is not GeneralLinear or np.linalg.cond(x) < 1e4:
+        return False
+    df = problem.df(x)
+    step = df * (-1e-3 * np.linalg.norm(x) / (np.linalg.norm(df) or 1))
+    with np.errstate(all="ignore"):
+        gain = here.cost - problem.cost(x + step)
+    return bool(gain > max(-np.vdot(df, step) / 2, here.residual, problem.noise(here)))
 
 
 def _while_progressing(iterates: Iterator[Iterate], problem: EuclideanProblem) -> Iterator[Iterate]:

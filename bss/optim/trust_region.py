@@ -38,32 +38,35 @@ def trust_region(problem: Problem, start: Array, *, tol: float = 0.0) -> Iterato
 def _minimise_model(
     problem: Problem, here: Iterate, radius: float, tol: float
 ) -> tuple[Array, float, bool]:
-    """Run conjugate gradients until Newton's equation is nearly solved, or they leave the ball.
+    """Run conjugate residuals until Newton's equation is nearly solved, or they leave the ball.
 
+    Unlike conjugate gradients they lower the residual at every product, and so finish sooner.
     Return the step, the decrease that the model promises, and whether the ball cut it short.
     """
     hessian, size = problem.hessian(here), float(np.linalg.norm(here.gradient))
-    enough = max(size * min(size, 0.3), 0.9 * min(tol, size), size * problem.eps**0.75)
+    enough = max(size * min(size, 0.1), 0.9 * min(tol, size), size * problem.eps**0.75)
     # Rounding leaves the gradient a normal part, which no step could remove.
     residual = problem.manifold.project(here.point, -here.gradient)
-    step, promised = np.zeros_like(residual), 0.0
-    direction = problem.precondition(here, residual)
-    slope = float(np.vdot(residual, direction))
+    step, direction, change = np.zeros((3, *residual.shape))  # change = hessian(direction)
+    downhill, promised, previous = problem.precondition(here, residual), 0.0, np.inf
     for _ in range(2 * problem.manifold.dimension):
-        if not slope > 0:
+        if not downhill.any():
             break
-        change = hessian(direction)
-        curvature = float(np.vdot(direction, change))
-        rate = slope / curvature if curvature > 0 else np.inf
-        if curvature <= 0 or not np.vdot(ahead := step + rate * direction, ahead) < radius**2:
-            rate = _to_boundary(step, direction, radius)
-            return step + rate * direction, promised + rate * (slope - rate * curvature / 2), True
-        step, promised, residual = ahead, promised + rate * slope / 2, residual - rate * change
-        if np.vdot(residual, residual) <= enough**2:
-            break
-        downhill = problem.precondition(here, residual)
-        previous, slope = slope, float(np.vdot(residual, downhill))
-        direction = downhill + (slope / previous) * direction
+        bend = float(np.vdot(downhill, fresh := hessian(downhill)))
+        kept = max(bend / previous, 0)  # where the model curves down, go straight downhill
+        direction, change = downhill + kept * direction, fresh + kept * change
+        correction = problem.precondition(here, change)
+        rate = bend / np.vdot(change, correction) if bend > 0 else 0
+        ahead = step + rate * direction
+        if cut_short := not (bend > 0 and np.vdot(ahead, ahead) < radius**2):
+            ahead = step + (rate := _to_boundary(step, direction, radius)) * direction
+        promised += rate * float(
+            np.vdot(residual, direction) - rate * np.vdot(change, direction) / 2
+        )
+        step, residual = ahead, residual - rate * change
+        if cut_short or np.vdot(residual, residual) <= enough**2:
+            return step, promised, cut_short
+        downhill, previous = downhill - rate * correction, bend
     return step, promised, False
 
 

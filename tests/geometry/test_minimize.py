@@ -146,6 +146,13 @@ def test_a_wrong_gradient_or_an_impossible_tol_stalls(solver):
     assert exact.cost == pytest.approx(lowest)
 
 
+@pytest.mark.parametrize(("last", "outcome"), [(-1, Outcome.SINGULAR), (1e-5, Outcome.CONVERGED)])
+def test_a_gradient_that_fades_at_a_singular_matrix_is_no_convergence(last, outcome):
+    B = np.diag([2, 3, last])
+    cost, gradient = lambda x: np.sum((x - B) ** 2), lambda x: 2 * (x - B)
+    assert minimize(GeneralLinear(3), cost, gradient, np.eye(3), tol=1e-13).outcome is outcome
+
+
 def test_the_callback_sees_each_iterate_up_to_max_iter():
     seen = []
     result = minimize(*rayleigh()[:3], max_iter=3, callback=seen.append)
