@@ -156,7 +156,8 @@ def faces():
     }.items():
         seconds, _ = best_time(partial(model.fit, X[train], y[train]))
         nearest = KNeighborsClassifier(1).fit(model.transform(X[train]), y[train])
-        yield name, 100 * nearest.score(model.transform(X[~train]), y[~train]), seconds
+        right = nearest.score(model.transform(X[~train]), y[~train])
+        yield name, 100 * right, 100 * model.score(X[~train], y[~train]), seconds
 
 
 def motions():
@@ -175,6 +176,7 @@ def newton_for_ica():
     cases = {"4 x 5k": partial(synthetic, 4, 5000), "16 x 50k": partial(synthetic, 16, 50_000)}
     for name, load in (cases | EEG).items():
         X, row = load(), [name]
+        bss.ICA(density="logcosh", max_iter=1).fit(X)  # loads the compiled pass
         for solver in ("lbfgs", "trust-region"):
             model = bss.ICA(method="anica", density="logcosh", solver=solver)
             row += [best_time(partial(model.fit, X))[0], model.n_iter_]
@@ -196,5 +198,7 @@ def main():
         header = ["data", "L-BFGS, s", "steps", "trust region, s", "steps"]
         table("Parallel ANICA by L-BFGS and by exact Newton", header, newton_for_ica())
         if DATA:
-            table("ORL faces, nearest neighbour", ["method", "% right", "fit, s"], faces())
+            table(
+                "ORL faces, % right", ["method", "nearest neighbour", "predict", "fit, s"], faces()
+            )
             table("BasicMotions", ["method", "median ARI", "worst of 5", "fit, s"], motions())

@@ -80,7 +80,7 @@ class SOBI(Unmixer):
             )
             result = sobi(recording, settings, self.lags, self.orthogonal)
         self.lags_ = choose_lags(self.lags, len(recording))
-        self.sir_, self.outliers_ = result.sir, result.outliers
+        self.sir_, self.outliers_ = np.asarray(result.sir), result.outliers
         self._store(result, recording, self.tol)
         warn_if_alike(result)
         return self

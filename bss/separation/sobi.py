@@ -117,9 +117,9 @@ def _white_rows(X: Array, whitening: Whitening, outliers: Array, start: int, sto
 
 
 def warn_if_alike(result: Unmixing) -> None:
-    if len(named := np.flatnonzero(result.gaussian)):
+    if result.gaussian is not None and len(named := np.flatnonzero(result.gaussian)):
         warnings.warn(
-            f"{len(named)} of the {len(result.sir)} components (numbers "
+            f"{len(named)} of the {len(result.gaussian)} components (numbers "
             f"{', '.join(map(str, named))}, counting from 0) have the same autocorrelation as "
             "another, to within sampling error. SOBI cannot tell such sources apart, so these may "
             "be blends; the rest are not affected. Try other lags or more samples, check that the "
