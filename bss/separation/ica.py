@@ -32,7 +32,7 @@ def ica(X: Any, settings: Settings) -> Unmixing:
             if silence := find_silence(rows, pilot):
                 rows = rows.without(silence.rows)
                 pilot = outliers.draw_pilot(rows)
-            rows = rows.without(glitches := _gross_outliers(rows, settings, pilot))
+            rows = rows.without(glitches := gross_outliers(rows, settings, pilot))
         result = _fit(rows, settings)
     if silence and silence.is_ordinary(result):
         result = silence.counted_in(result, rows.n_samples)
@@ -60,7 +60,8 @@ def warn_if_unidentifiable(result: Unmixing) -> None:
         )
 
 
-def _gross_outliers(rows: Rows, settings: Settings, pilot: Array | None = None) -> Array:
+def gross_outliers(rows: Rows, settings: Settings, pilot: Array | None = None) -> Array:
+    """Return the rows that lie far out, and are no peaks of any source."""
     suspects = outliers.far_rows(rows, outliers.draw_pilot(rows) if pilot is None else pilot)
     if not len(suspects):
         return suspects

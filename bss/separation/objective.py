@@ -78,6 +78,10 @@ class Objective(Problem):
             self._refits.done(point)
         return self.assemble(point, self.measure(point))
 
+    def noise(self, here: Measured) -> float:
+        # Signs can make the terms of the cost cancel, but not their rounding.
+        return super().noise(here) + 16 * self.eps * float(np.abs(here.moments.G).sum())
+
     def refit(self, point: Array) -> None:
         self.density = fit_density(self.samples, np.atleast_2d(point), self.density.blur)
 

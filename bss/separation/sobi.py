@@ -18,7 +18,7 @@ from bss.samples import Rows, threads
 from bss.samples.backends import on_device
 from bss.samples.namespace import to_host
 from bss.separation.diagnostics import BLEND
-from bss.separation.ica import _gross_outliers
+from bss.separation.ica import gross_outliers
 from bss.separation.off_diagonal import diagonalise_off
 from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
@@ -42,7 +42,7 @@ def sobi(
     delays = np.append(0, choose_lags(lags, X.shape[0]))
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
         rows = Rows(X, mapper)
-        outliers = _gross_outliers(rows, settings) if settings.reject_outliers else delays[:0]
+        outliers = gross_outliers(rows, settings) if settings.reject_outliers else delays[:0]
         whitening = fit_whitening(rows.without(outliers), settings.n_components)
     whitening = whitening.leading(settings.n_components)
     warn_if_fewer(len(whitening.matrix), settings.n_components)
