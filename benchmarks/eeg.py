@@ -18,7 +18,7 @@ from benchmarks.tools import DATA, table, timed
 from bss.cli.clean_file import Job, Options, clean_file
 from bss.eeg.removal import Removal
 
-SEEDS = (101, 102, 103)
+SEEDS = (211, 212, 213)
 REAL = {  # the channel that shows the blinks, their sign there, and the mains frequency
     "eeglab_data.set": ("FPz", 1, 60),
     "S001R03.edf": ("Fp1.", 1, 60),

@@ -1,7 +1,7 @@
 """Cleaning from end to end: prepare, decompose, label, remove, measure."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -85,40 +85,32 @@ class Cleaned:
         lines = [f"{what} {len(self.removed)} of {len(self.components)} components: {kinds}."]
         if not counts:
             lines = [f"None of the {len(self.components)} components was removed."]
-        return lines + self.effect.sentences() + self._notes()
+        return [*lines, *self.effect.sentences(), *self._notes()]
 
     def warnings(self) -> list[str]:
         if not self.effect.blinks_remain:
             return []
         return ["Much of the blinks is left. Look for them in the report, and mark that component."]
 
-    def _notes(self) -> list[str]:
-        notes, excerpt, types = [], self.prepared.excerpt, self.channels.types
+    def _notes(self) -> Iterator[str]:
+        excerpt, channels = self.prepared.excerpt, self.channels
+        kept = [str(c.index) for c in self.components if c.label in ARTIFACTS and not c.removed]
+        meg = channels.of_type("mag", "grad", "ref_meg")
+        others = sorted(set(range(len(channels.names))) - {*meg, *channels.of_type("eeg")})
+        if kept:
+            yield f"Labelled as artifacts but kept (see their reasons): component {listed(kept)}."
         if excerpt.hum:
-            notes.append(
-                f"Mains hum at {excerpt.hum} Hz was kept out of the fit, not filtered out."
-            )
-        if kept := [
-            str(c.index) for c in self.components if c.label in ARTIFACTS and not c.removed
-        ]:
-            notes.append(f"Labelled as artifacts but kept, for the reasons given: {listed(kept)}.")
-        if self.bad_channels:
-            bad = listed([f"{name} ({why})" for name, why in self.bad_channels.items()])
-            notes.append(f"Bad channels, left as they were: {bad}.")
+            yield f"Mains hum at {excerpt.hum} Hz was kept out of the fit, not filtered out."
+        if bad := [f"{name} ({why})" for name, why in self.bad_channels.items()]:
+            yield f"Bad channels, left as they were: {listed(bad)}."
         if seconds := np.sum(~self.prepared.sound) / excerpt.rate:
-            notes.append(f"{seconds:.1f} s of bad stretches were kept out of the fit.")
+            yield f"{seconds:.1f} s of bad stretches were kept out of the fit."
         if not self.prepared.channels.placed.any():
-            notes.append(
-                "Positions are unknown, so ICLabel was not used; see --channels, --montage."
-            )
-        meg = self.channels.of_type("mag", "grad", "ref_meg")
+            yield "Positions are unknown, so ICLabel was not used; see --channels and --montage."
         if meg:
-            notes.append(f"{len(meg)} MEG channels passed through untouched.")
-        if others := [
-            n for k, n in enumerate(self.channels.names) if types[k] != "eeg" and k not in meg
-        ]:
-            notes.append(f"Not EEG, and passed through untouched: {listed(others)}.")
-        return notes
+            yield f"{len(meg)} MEG channels passed through untouched."
+        if others:
+            yield f"Not EEG, and passed through untouched: {listed(channels.select(others).names)}."
 
     def __repr__(self) -> str:
         return "\n".join(self.summary() + self.warnings())

@@ -118,14 +118,22 @@ def test_heart_line_and_channel_noise(simulated):
     assert any("ECG channel" in component.reason for component in cleaned.removed)
 
 
+def test_a_pulse_in_the_reference_is_named_but_kept(simulated):
+    t, beats = simulated.raw.times, np.arange(0.5, 60, 0.9)[:, None]
+    X = simulated.truth.get_data() + 1e-4 * np.exp(-(((t - beats) / 0.015) ** 2)).sum(axis=0)
+    cleaned = bss.eeg.clean(like(simulated.raw, X))
+    assert [c.removed for c in cleaned.components if c.label == "heart"] == [False]
+    assert any("but kept" in sentence for sentence in cleaned.summary())
+
+
 def test_an_eog_channel_names_slow_eye_movements(simulated):
     X = simulated.truth.get_data()
-    rolling = band(np.random.default_rng(0).laplace(size=X.shape[1]) ** 3, 250, 1, 2)
+    rolling = band(np.random.default_rng(0).normal(size=X.shape[1]), 250, 1, 2)
     rolling *= 4e-5 / rolling.std()
     X[[0, 1, 8, 9]] += np.outer([0.4, -0.4, 1, -1], rolling)
     names = [*(f"x{k}" for k in range(19)), "HEOG"]
     (component,) = bss.eeg.clean(like(simulated.raw, np.vstack([X, rolling]), names)).removed
-    assert component.label == "eye"
+    assert (component.label, "HEOG" in component.reason) == ("eye", True)
 
 
 def test_meg_passes_through(small):

@@ -44,6 +44,11 @@ def test_a_bare_table_needs_its_rate(small, tmp_path):
     assert raw.get_montage() is not None
 
 
+def test_a_steep_drift_is_no_clock(small, tmp_path):
+    np.savetxt(path := tmp_path / "a.txt", 1e6 * small.get_data().T + 3 * np.arange(7500)[:, None])
+    assert len(bss.eeg.load(path, rate=RATE).ch_names) == 6
+
+
 def test_a_spreadsheet_changes_nothing_and_other_columns_pass(small, tmp_path, command):
     header = ["time", *small.ch_names, "Accel X", "marker", "label"]
     rows = [

@@ -9,6 +9,7 @@ import mne
 import numpy as np
 
 from bss import tables
+from bss.arrays import Array
 from bss.eeg.channels import is_standard, tidy, type_of
 from bss.eeg.excerpt import Recording, samples_of
 from bss.eeg.formats.clock import rate_of
@@ -27,39 +28,32 @@ FEWEST_LEVELS = 12  # a column with fewer values holds markers
 def read(path: Path, rate: float | None, channels: Sequence[str] | None) -> Source:
     table = tables.read(path)
     names = _names(table)
-    some = table.only(range(0, len(table.rows), 1 + len(table.rows) // 500))
-    cells = some.text(range(len(names)))
-    eeg = _eeg_columns(table, names, cells, channels)
-    if not eeg:
+    if not (eeg := _eeg_columns(table, names, channels)):
         raise InputError(f"{path} has no EEG channels. If it has, list them with --channels.")
     try:
         values = table.numbers(eeg)
     except InputError:  # Muse Monitor logs events in rows of their own
         table = _without_event_rows(table, eeg)
         values = table.numbers(eeg)
-    others = [k for k, name in enumerate(names) if type_of(name) in ("eog", "ecg", "stim")]
-    others = [k for k in others if k not in eeg and table.layout.numeric[k]]
-    columns, types = eeg + others, ["eeg"] * len(eeg) + [type_of(names[k]) for k in others]
-    scales = np.array(
-        [1 if t == "stim" else _scale(names[k]) for k, t in zip(columns, types, strict=True)]
-    )
-    extra = [np.nan_to_num([tables.number(c) for c in column]) for column in table.text(others)]
-    values = np.column_stack([values, *extra])
+    signals = dict(zip(eeg, values.T, strict=True))
+    types = {k: "eeg" if k in eeg else type_of(name) for k, name in enumerate(names)}
+    others = [k for k in types if types[k] in ("eog", "ecg", "stim") and table.layout.numeric[k]]
+    for k, cells in zip(others, table.text(others), strict=True):
+        signals[k] = np.nan_to_num([tables.number(cell) for cell in cells])
 
-    order = np.argsort(columns)
-    info = mne.create_info(
-        [names[columns[k]] for k in order], _rate(table, rate), [types[k] for k in order],
-        verbose="error",
-    )  # fmt: skip
-    samples = np.ascontiguousarray((values * scales).T[order])
-    raw = mne.io.RawArray(samples, info, verbose="error")
-    return Source(raw, [path], partial(_write, table, sorted(columns), scales[order]))
+    columns = sorted(signals)
+    scales = np.array([1 if types[k] == "stim" else _scale(names[k]) for k in columns])
+    with mne.use_log_level("error"):
+        kinds = [types[k] for k in columns]
+        info = mne.create_info([names[k] for k in columns], _rate(table, rate), kinds)
+        raw = mne.io.RawArray(np.array([signals[k] for k in columns]) * scales[:, None], info)
+    return Source(raw, [path], partial(_write, table, columns, scales))
 
 
 def _write(
     table: tables.Table,
     columns: list[int],
-    scales: np.ndarray,
+    scales: Array,
     cleaned: Recording,
     rows: Sequence[int],
     path: Path,
@@ -79,9 +73,7 @@ def _names(table: tables.Table) -> list[str]:
     return names
 
 
-def _eeg_columns(
-    table: tables.Table, names: list[str], cells: list[list[str]], given: Sequence[str] | None
-) -> list[int]:
+def _eeg_columns(table: tables.Table, names: list[str], given: Sequence[str] | None) -> list[int]:
     """Take the columns that were asked for, or named like electrodes, or else look like signals."""
     wanted, own = ({tidy(name).lower() for name in some} for some in (given or (), names))
     if wanted and wanted <= own:
@@ -96,7 +88,14 @@ def _eeg_columns(
     # Names such as A1 to A32 are standard only by chance, so others like them count too.
     if len(named) > 1:
         return [k for k in possible if k in named or re.fullmatch(r"[A-Z]\d+", names[k])]
-    return [k for k in possible if table.layout.numeric[k] and _is_signal(cells[k])]
+    # Runs of rows from all over: single rows far apart would make a drift look like a clock.
+    stride = max(50, len(table.rows) // 10)
+    cells = table.only([k for k in range(len(table.rows)) if k % stride < 50]).text(possible)
+    return [
+        k
+        for k, some in zip(possible, cells, strict=True)
+        if table.layout.numeric[k] and _is_signal(some)
+    ]
 
 
 def _is_signal(cells: list[str]) -> bool:
