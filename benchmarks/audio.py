@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -38,25 +39,26 @@ def pra_auxiva(X, n_sources, model="gauss"):
     return pra.bss.auxiva(X.T.copy(), n_src=n_sources, n_iter=50, model=model).T
 
 
-def pra_ilrma(X, _):
-    np.random.seed(SEED)  # noqa: NPY002 (it draws from the global generator)
+def pra_ilrma(X, _, seed):
+    np.random.seed(seed)  # noqa: NPY002 (it draws from the global generator)
     return pra.bss.ilrma(X.T.copy(), n_iter=50, proj_back=True).T
 
 
-def ssspy_ilrma(X, _):
-    return GaussILRMA(2, rng=np.random.default_rng(SEED), record_loss=False)(X, n_iter=50)
+def ssspy_ilrma(X, _, seed):
+    return GaussILRMA(2, rng=np.random.default_rng(seed), record_loss=False)(X, n_iter=50)
 
 
 def ours(x, n_sources, rate=RATE):
     return audio.separate(x, rate, n_sources).sources
 
 
-# ILRMA makes an output for every microphone, and is scored on the best of them.
+# ILRMA makes an output for every microphone, and a poor random start can cost it 10 dB. So it is
+# scored on its best outputs, from the better of two starts, and timed for one.
 METHODS = {
-    "bss": ours,
-    "pra auxiva": in_spectra(4096, pra_auxiva),
-    "pra ilrma": in_spectra(8192, pra_ilrma),
-    "ssspy ILRMA": in_spectra(8192, ssspy_ilrma),
+    "bss": [ours],
+    "pra auxiva": [in_spectra(4096, pra_auxiva)],
+    "pra ilrma": [in_spectra(8192, partial(pra_ilrma, seed=seed)) for seed in (0, 1)],
+    "ssspy ILRMA": [in_spectra(8192, partial(ssspy_ilrma, seed=seed)) for seed in (0, 1)],
 }
 
 
@@ -105,13 +107,17 @@ def room_rows():
                 raise
             return np.nan, np.nan
 
+    def best(starts, case):
+        sdrs, seconds = np.transpose([measure(method, *case) for method in starts])
+        return np.nanmax(sdrs), np.nanmin(seconds)
+
     def row(name, results):
         sdr, seconds = np.nanmean(results, axis=0).T
         return name, *sdr, seconds[0], *(seconds[2:] / seconds[0])
 
     everything = []
     for name, cases in room_groups():
-        results = [[measure(method, *case) for method in METHODS.values()] for case in cases]
+        results = [[best(starts, case) for starts in METHODS.values()] for case in cases]
         everything += results
         yield row(name, results)
     yield row("all", everything)
@@ -178,7 +184,7 @@ def main():
         header = ["talkers", "noise, dB", "bss", "FastICA", "least lead in any one mixture"]
         table("Instantaneous 16-bit mixtures: mean SIR, dB", header, instantaneous_rows())
         header = ["case", *METHODS, "bss, s", "x faster than pra ilrma", "x faster than ssspy"]
-        table("Rooms: mean gain in SDR, dB, and time", header, room_rows())
+        table("Rooms: mean gain in SDR, dB (ILRMA: best of two starts)", header, room_rows())
         header = ["talkers", "SIR gain, bss", "SIR gain, pra", "bss, s", "pra, s", "x faster"]
         table("Plain AuxIVA (Laplace, 4096), from spectra to spectra", header, auxiva_rows())
         header = ["case", "SDR gain, dB", "SIR gain, dB", "window, s", "verdict", "seconds"]

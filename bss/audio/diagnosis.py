@@ -33,6 +33,7 @@ class Candidate(NamedTuple):
     taps: Array  # sources x channels x taps
     homes: list[int]  # the channel that each source is heard as in
     alike: Resemblance
+    proven: bool = False  # by other means than the spectrograms
 
 
 def judge(x: Array, rate: float, taps: Array, homes: list[int]) -> Candidate:
@@ -55,6 +56,8 @@ def delay_evidence(x: Array, rate: float) -> float:
     for i, j in {(m, n) for n in range(1, len(X)) for m in (0, n - 1)}:
         cross = X[i] * X[j].conj()
         leads = np.sign(cross.imag) * (np.abs(cross.imag) > 1e-4 * np.abs(cross.real))
+        # Steady tones repeat their chance leads, but those cancel when weighed by power.
+        leads *= np.abs(cross.imag.sum(axis=1)).sum() > 2e-3 * np.abs(cross).sum()
         agreement = (leads @ means).prod(axis=1)
         chance = 6 * np.sqrt(2) * np.linalg.norm(np.minimum(agreement, 0)) / len(agreement)
         evidence.append(agreement.mean() / max(DELAYED, chance))
@@ -69,10 +72,15 @@ def resemblance(sources: Array, rate: float) -> Resemblance:
     return Resemblance(overlap, leakage, 1 - varying / levels, levels, magnitudes)
 
 
-def verdict(alike: Resemblance, model: str) -> str:
+def featureless(alike: Resemblance) -> bool:
+    """Whether two outputs are steady noises, whose spectrograms look the same in any blend."""
+    return bool(alike.overlap.max() > STEADY_NOISE[0])
+
+
+def verdict(candidate: Candidate, model: str) -> str:
     """Return "good", "fair" or "poor", for the pair of outputs that are most alike."""
-    if alike.overlap.max() > STEADY_NOISE[0]:  # steady noises look the same in any blend
-        return "poor"
+    if featureless(alike := candidate.alike):
+        return "good" if candidate.proven else "poor"
     # One matrix is too few numbers to make outputs look independent when they are not.
     if model == "instantaneous" and alike.leakage.max() < 0.12:
         return "good"

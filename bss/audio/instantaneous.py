@@ -3,62 +3,108 @@
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.diagnosis import Candidate, home_channels, judge, real_sources
+from bss.audio.diagnosis import Candidate, featureless, home_channels, judge, real_sources
 from bss.audio.spectra import short_spectra
 from bss.separation.joint_diagonalisation import joint_diagonalise
+from bss.separation.settings import Settings
 
+BY_SPARSITY = "joint-diagonalisation"
 PATCH = 4  # bins of one frame that share a variance
+NOISE_BANDS = 120  # up to 7.5 kHz; a resampled or compressed file may be empty above
 BUDGET = 2e6  # numbers in all the patches' covariances
 NEGLIGIBLE = 1e-2  # a principal component this far below the wanted ones, in power, is noise
 
 
 def fit_instantaneous(
     x: Array, rate: float, n_sources: int | None, rank: int, method: str | None
-) -> Candidate:
-    """Return filters of one tap for the loudest sources in x. None asks for all but noise."""
-    found = judge(x, rate, *_unmix(x, rate, n_sources or rank, rank, method))
-    if n_sources or len(real := real_sources(found.alike, "instantaneous")) == rank:
-        return found
-    return judge(x, rate, found.taps[real], [found.homes[k] for k in real])
-
-
-def _unmix(
-    x: Array, rate: float, n_sources: int, rank: int, method: str | None
-) -> tuple[Array, list[int]]:
-    x = x.astype(np.float64)
-    covariance = x @ x.T
-    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(covariance))
-    size = min(rank, np.count_nonzero(variances >= NEGLIGIBLE * variances[n_sources - 1]))
-    whitening = (axes[:, :size] / np.sqrt(variances[:size] / x.shape[1])).T
+) -> tuple[Candidate, str]:
+    """Return filters of one tap for the sources in x, and the method that found them."""
+    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(np.cov(x)))
+    least = NEGLIGIBLE * variances[(n_sources or rank) - 1]
+    sizes = np.sqrt(variances[:rank][variances[:rank] >= least])
+    whitening = (axes[:, : len(sizes)] / sizes).T
     white = whitening @ x
-    if size == 1:
-        W: Array = np.ones((1, 1))
-    elif method is None:
-        W = _by_sparsity(white.astype(np.float32), rate)
-    else:
+
+    def candidate(W: Array) -> Candidate:
+        return _loudest(x, rate, W, whitening, n_sources)
+
+    if len(white) == 1:
+        return candidate(np.ones((1, 1))), method or BY_SPARSITY
+    if method:
         from bss.estimators.methods import estimator_for  # scikit-learn is slow to import
 
-        W = estimator_for(method).fit(white.T).components_
-    mixing = np.linalg.pinv(W @ whitening)
+        return candidate(estimator_for(method).fit(white.T).components_), method
+    found = candidate(_by_sparsity(white.astype(np.float32), rate, sizes))
+    if featureless(found.alike):  # steady noises may still differ in their waveforms' histograms
+        from bss.separation.ica import ica
+
+        by_waveform = ica(white.T, Settings())
+        if by_waveform.gaussian.sum() < 2 and by_waveform.sir.min() > 20:
+            return candidate(by_waveform.unmixing)._replace(proven=True), Settings.method
+    return found, BY_SPARSITY
+
+
+def _loudest(x: Array, rate: float, W: Array, whitening: Array, count: int | None) -> Candidate:
+    """Give outputs their natural level, and keep `count` of them; if None, all but mere noise."""
+    unmixing = W @ whitening
+    mixing = np.linalg.pinv(unmixing)
     levels = mixing**2 * (W**2).sum(axis=1)
-    loudest = np.argsort(-levels.sum(axis=0))[:n_sources]
+    loudest = np.argsort(-levels.sum(axis=0))[:count]
     homes = home_channels(levels[:, loudest])
-    return (mixing[homes, loudest, None] * (W @ whitening)[loudest])[:, :, None], homes
+    found = judge(x, rate, (mixing[homes, loudest, None] * unmixing[loudest])[:, :, None], homes)
+    if count or len(real := real_sources(found.alike, "instantaneous")) == len(W):
+        return found
+    return judge(x, rate, found.taps[real], [homes[k] for k in real])
 
 
-def _by_sparsity(white: Array, rate: float) -> Array:
-    """In most patches of the spectrogram some source is nearly absent, which pins it down."""
+def _by_sparsity(white: Array, rate: float, sizes: Array) -> Array:
+    """In most patches of the spectrogram some source is nearly absent, which pins it down.
+
+    The channels' own noise would bias that, so its covariance is taken off every patch. `sizes`
+    are what the whitening divided the principal components by.
+    """
+    patches = _patch_covariances(white, rate)
+    powers = np.einsum("tbii->tb", patches)
+    sounding = powers > 1e-13 * powers.mean()
+    noise, C = patches[_faintest(powers, sounding)].mean(axis=0), patches[sounding]
+    # A source that is itself steady must not vanish with the noise.
+    power = powers[sounding].mean() / len(white)
+    noise *= min(1, 0.8 * power / np.linalg.norm(noise, 2))
+    W = _diagonalise(C - noise, None, margin=30)
+
+    # Faint patches also hold the sources' own backgrounds, which are the best evidence there is.
+    # So the second time, only noise that clearly links two outputs is taken off, and none that is
+    # a steady source: most of its output, and far above the channels' least noise.
+    linked, mixing = W @ noise @ W.T, np.linalg.inv(W)
+    own = linked.diagonal().copy()
+    least = np.linalg.eigvalsh(noise * np.outer(sizes, sizes))[0] * ((W / sizes) ** 2).sum(axis=1)
+    steady = (own > 0.1 * power * (W**2).sum(axis=1)) & (own > 10 * least)
+    linked[(linked**2 < 0.05**2 * np.outer(own, own)) | steady | steady[:, None]] = 0
+    np.fill_diagonal(linked, 0)
+    return _diagonalise(C - mixing @ linked @ mixing.T, W, margin=10)
+
+
+def _patch_covariances(white: Array, rate: float) -> Array:
+    """Return frames x bands x d x d."""
     X, size = short_spectra(white, rate, rate / 2), len(white)
     X = X[:, : X.shape[1] // PATCH * PATCH]
     stride = int(X[0].size / PATCH * size**2 / BUDGET) + 1
     frames = np.ascontiguousarray(X[:, :, ::stride].swapaxes(1, 2), dtype=np.complex128)
-    patches = frames.view(np.float64).reshape(size, -1, 2 * PATCH).swapaxes(0, 1)
-    covariances = patches @ patches.swapaxes(1, 2)
-    powers = np.einsum("kii->k", covariances)
-    sounding = covariances[powers > 1e-13 * powers.mean()]
-    return joint_diagonalise(sounding, floor=_noise_floor, tol=1e-5, max_iter=100).point
+    parts = np.moveaxis(frames.view(np.float64).reshape(*frames.shape[:2], -1, 2 * PATCH), 0, 2)
+    return parts @ parts.swapaxes(2, 3)
 
 
-def _noise_floor(variances: Array) -> Array:
-    """The faintest tenth of the patches show the noise. Trust only what is well above it."""
-    return 100 * np.quantile(variances, 0.1, axis=1)
+def _faintest(powers: Array, sounding: Array) -> Array:
+    """Flag patches by their neighbours' power: their own would favour low draws of the noise."""
+    around = sum(np.roll(powers, shift, axis) for shift in (-2, 2) for axis in (0, 1))
+    eligible = sounding & (np.arange(powers.shape[1]) < NOISE_BANDS)
+    return eligible & (around <= np.quantile(around[eligible], 0.05))
+
+
+def _diagonalise(C: Array, start: Array | None, margin: float) -> Array:
+    """Trust only variances that are `margin` times those of the faintest tenth of the patches."""
+
+    def floor(variances: Array) -> Array:
+        return margin * np.quantile(variances, 0.1, axis=1)
+
+    return joint_diagonalise(C, start=start, floor=floor, tol=1e-5, max_iter=100).point

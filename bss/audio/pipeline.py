@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bss.arrays import Array
 from bss.audio import diagnosis, limits
-from bss.audio.instantaneous import fit_instantaneous
+from bss.audio.instantaneous import BY_SPARSITY, fit_instantaneous
 from bss.audio.room import fit_room
 from bss.audio.spectra import SHORT_WINDOW, filtered, window_size
 from bss.audio.survey import survey
@@ -107,11 +107,11 @@ def fit(
     if model == "room":
         limits.check_room(seen.seconds, n_sources)
         best = fit_room(seen.excerpt, rate, n_sources, seen.rank, progress)
-        size = best.taps.shape[2]
+        method, window = "iva", best.taps.shape[2] / rate
     else:
-        best = fit_instantaneous(seen.excerpt, rate, n_sources, seen.rank, method)
-        size = window_size(SHORT_WINDOW, rate)
-    if (quality := diagnosis.verdict(best.alike, model)) == "poor":
+        best, method = fit_instantaneous(seen.excerpt, rate, n_sources, seen.rank, method)
+        window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
+    if (quality := diagnosis.verdict(best, model)) == "poor":
         notes.append(POOR)
 
     taps, order = best.taps, np.argsort(-best.alike.levels, kind="stable")
@@ -122,8 +122,8 @@ def fit(
         offsets=seen.offsets,
         rate=rate,
         model=model,
-        method=method or ("iva" if model == "room" else "joint-diagonalisation"),
-        window=None if method else size / rate,
+        method=method,
+        window=window,
         quality=quality,
         overlap=float(best.alike.overlap.max()),
         microphones=seen.live[best.homes][order].tolist(),

@@ -20,7 +20,7 @@ from bss.separation.iva.variances import Laplace, SourceModel
 
 
 def auxiva(
-    X: Array, *, tol: float = 3e-3, max_iter: int = 50, progress: Progress | None = None
+    X: Array, *, tol: float = 3e-3, max_iter: int = 30, progress: Progress | None = None
 ) -> Array:
     """Plain AuxIVA, with Laplace sources: return their spectra as channel 0 of X has them."""
     bins = Bins(X)
