@@ -69,7 +69,7 @@ def gains(sources, x, images):
     return np.mean(after.sdr - before.sdr), np.mean(after.sir - before.sir)
 
 
-def instantaneous_rows(repeats=10):
+def instantaneous_rows(repeats=20):
     for noise_db, count in ((noise, count) for noise in (None, -40) for count in (2, 3, 4)):
         sirs = []
         for seed in range(SEED, SEED + repeats):

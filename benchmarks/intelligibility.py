@@ -38,7 +38,7 @@ def transcribe(signal):
     processor, model = whisper()
     heard = processor(0.9 * signal / np.abs(signal).max(), sampling_rate=RATE, return_tensors="pt")
     with torch.inference_mode():
-        tokens = model.generate(**heard, language="en", task="transcribe", max_new_tokens=80)
+        tokens = model.generate(**heard, language="en", task="transcribe", max_length=84)
     return words(processor.batch_decode(tokens, skip_special_tokens=True)[0])
 
 

@@ -9,7 +9,7 @@ from bss.audio.spectra import filtered, short_spectra
 from bss.audio.tracks import InMemory
 
 DELAYED = 0.003
-MUCH_LOUDER = 16  # in power: 12 dB
+MUCH_LOUDER, INAUDIBLE = 16, 300  # ratios of power: 12 and 25 dB
 GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
 STEADY_NOISE = 0.7, 0.83  # the steadiness of Gaussian noise is pi / 4
 ECHO_LEVEL, ECHO_OWN_SHARE = 0.25, 0.12
@@ -79,6 +79,8 @@ def featureless(alike: Resemblance) -> bool:
 
 def verdict(candidate: Candidate, model: str) -> str:
     """Return "good", "fair" or "poor", for the pair of outputs that are most alike."""
+    if len(candidate.taps) == 1:
+        return "unknown"
     if featureless(alike := candidate.alike):
         return "good" if candidate.proven else "poor"
     # One matrix is too few numbers to make outputs look independent when they are not.
@@ -116,9 +118,12 @@ def home_channels(levels: Array) -> list[int]:
     """Choose where to hear each source, given its power in each channel (channels x sources).
 
     That is the first channel, unless the source is much louder in another, as a talker is in
-    their own lapel microphone.
+    their own lapel microphone. A first channel with merely a lower gain keeps its sources.
     """
-    return np.where(levels.max(axis=0) > MUCH_LOUDER * levels[0], levels.argmax(axis=0), 0).tolist()
+    loudest, totals = levels.argmax(axis=0), levels.sum(axis=1) + 1e-30
+    ratios = levels.max(axis=0) / (levels[0] + 1e-30)
+    own = (ratios > MUCH_LOUDER) & (ratios * totals[0] / totals[loudest] > MUCH_LOUDER / 2)
+    return np.where(own | (ratios > INAUDIBLE), loudest, 0).tolist()
 
 
 def _cosines(spectrograms: Array) -> tuple[Array, Array]:

@@ -69,7 +69,7 @@ def _by_sparsity(white: Array, rate: float, sizes: Array) -> Array:
     noise, C = patches[_faintest(powers, sounding)].mean(axis=0), patches[sounding]
     # A source that is itself steady must not vanish with the noise.
     power = powers[sounding].mean() / len(white)
-    noise *= min(1, 0.8 * power / np.linalg.norm(noise, 2))
+    noise *= min(1, 0.95 * power / np.linalg.norm(noise, 2))
     W = _diagonalise(C - noise, None, margin=30)
 
     # Faint patches also hold the sources' own backgrounds, which are the best evidence there is.

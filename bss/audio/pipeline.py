@@ -12,12 +12,13 @@ from bss.audio import diagnosis, limits
 from bss.audio.instantaneous import BY_SPARSITY, fit_instantaneous
 from bss.audio.room import fit_room
 from bss.audio.spectra import SHORT_WINDOW, filtered, window_size
-from bss.audio.survey import survey
+from bss.audio.survey import survey, without_dropouts
 from bss.audio.tracks import InMemory, Track
 from bss.errors import SeparationWarning
 from bss.progress import bar
 from bss.separation.validation import as_recording
 
+DROPOUT = "Channel {} drops out at times. Those stretches were not fitted, and will not separate."
 POOR = (
     "The separation is poor: the outputs still sound alike. There may be more sources than "
     "microphones, fewer sources than outputs (say how many with --sources), movement, strong echo "
@@ -35,7 +36,7 @@ class Fit:
     model: str
     method: str
     window: float | None  # seconds; None for a method that works on the waveform
-    quality: str  # "good", "fair" or "poor"
+    quality: str  # "good", "fair" or "poor"; "unknown" for a single source
     overlap: float  # the largest cosine between two outputs' magnitude spectrograms
     microphones: list[int]  # the channel that each source is heard as in
     dead_channels: list[int]
@@ -106,7 +107,9 @@ def fit(
     model = _choose_model(seen.excerpt, rate, model, method, notes)
     if model == "room":
         limits.check_room(seen.seconds, n_sources)
-        best = fit_room(seen.excerpt, rate, n_sources, seen.rank, progress)
+        x, failing = without_dropouts(seen.excerpt, rate)
+        notes += [DROPOUT.format(channel + 1) for channel in seen.live[failing]]
+        best = fit_room(x, rate, n_sources, seen.rank, progress)
         method, window = "iva", best.taps.shape[2] / rate
     else:
         best, method = fit_instantaneous(seen.excerpt, rate, n_sources, seen.rank, method)

@@ -55,6 +55,22 @@ def survey(track: Track, rate: float) -> Survey:
     return Survey(excerpt, offsets, live, rank, seconds, int(sounding[0]) * size)
 
 
+def without_dropouts(x: Array, rate: float) -> tuple[Array, Array]:
+    """Mute all channels where one is digitally silent; also return those that often are.
+
+    In a room every microphone hears every sound, so a fit would take the gap for a source.
+    """
+    size = round(FADE * rate)
+    blocks = x[:, : x.shape[1] // size * size].reshape(len(x), -1, size)
+    silent, energies = np.ptp(blocks, axis=2) == 0, blocks.var(axis=2).sum(axis=0)
+    failing = np.flatnonzero(silent @ energies > 0.005 * energies.sum())
+    kept = np.convolve(silent[failing].any(axis=0), np.ones(5), "same") == 0
+    if not len(failing) or kept @ energies < 0.15 * energies.sum():  # gated, rather than failing
+        return x, failing[:0]
+    gate = np.interp(np.arange(x.shape[1]) / size - 0.5, np.arange(len(kept)), kept)
+    return x * gate.astype(np.float32), failing
+
+
 def _chunk_statistics(track: Track, size: int, rate: float) -> tuple[Array, Array, Array]:
     """Return each chunk's length, its mean, and its covariances at lags 0 and 0.25 ms."""
     counts, means, products, lag = [], [], [], max(round(rate / 4000), 1)

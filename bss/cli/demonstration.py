@@ -63,8 +63,8 @@ def _party(folder: Path, talkers: Array, rate: int) -> None:
         for signals in (mixture.x[:, [0, 0]], results.after.T)
     )
     lines["Against the truth"] = (
-        f"SIR rose from {before.sir.mean():.1f} to {after.sir.mean():.1f} dB, "
-        f"and SDR from {before.sdr.mean():.1f} to {after.sdr.mean():.1f} dB"
+        f"SIR rose from {before.sir.mean():z.1f} to {after.sir.mean():z.1f} dB, "
+        f"and SDR from {before.sdr.mean():z.1f} to {after.sdr.mean():z.1f} dB"
     )
     print("\n".join(f"{heading}: {text}." for heading, text in lines.items()))
     write_report(folder / "report.html", results, lines)

@@ -80,6 +80,31 @@ def test_a_dead_channel_a_copy_and_digital_silence_are_handled(party):
     assert metrics.bss_eval(result.sources[100_000:-50_000], party.references).sdr.min() > 16
 
 
+def test_a_microphone_that_dies_does_not_spoil_the_rest(party):
+    x = party.x.copy()
+    x[7 * RATE :, 1] = 0
+    with pytest.warns(SeparationWarning, match="Channel 2 drops out"):
+        sources = audio.separate(x, RATE).sources
+    assert metrics.bss_eval(sources[: 6 * RATE], party.references[: 6 * RATE]).sdr.min() > 14
+
+
+def test_a_quiet_first_microphone_is_still_the_reference(party):
+    assert audio.separate(party.x * [0.15, 1], RATE).microphones == [0, 0]
+
+
+def test_channel_noise_does_not_bias_a_desk_mixture(talkers):
+    mixture = audio.mix(talkers, noise_db=-30)
+    sources = audio.separate(mixture.x, RATE).sources
+    assert metrics.sir_from_signals(sources, mixture.references).mean() > 50
+
+
+def test_steady_noises_are_separated_by_their_histograms():
+    mixture = audio.mix(np.random.default_rng(0).laplace(size=(40_000, 2)))
+    result = audio.separate(mixture.x, RATE)
+    assert (result.method, result.quality) == ("natural-gradient", "good")
+    assert metrics.sir_from_signals(result.sources, mixture.references).min() > 30
+
+
 def test_a_talker_who_speaks_once_in_a_long_recording_is_found(talkers):
     S = np.tile(talkers[:, :2], (30, 1))
     S[: 128 * RATE, 1] = S[136 * RATE :, 1] = 0
