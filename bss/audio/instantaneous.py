@@ -39,7 +39,8 @@ def fit_instantaneous(
         from bss.separation.ica import ica
 
         by_waveform = ica(white.T, Settings())
-        if by_waveform.gaussian.sum() < 2 and by_waveform.sir.min() > 20:
+        sir, gaussian = np.asarray(by_waveform.sir), np.asarray(by_waveform.gaussian)
+        if gaussian.sum() < 2 and sir.min() > 20:
             return candidate(by_waveform.unmixing)._replace(proven=True), Settings.method
     return found, BY_SPARSITY
 
@@ -96,7 +97,7 @@ def _patch_covariances(white: Array, rate: float) -> Array:
 
 def _faintest(powers: Array, sounding: Array) -> Array:
     """Flag patches by their neighbours' power: their own would favour low draws of the noise."""
-    around = sum(np.roll(powers, shift, axis) for shift in (-2, 2) for axis in (0, 1))
+    around = np.sum([np.roll(powers, shift, axis) for shift in (-2, 2) for axis in (0, 1)], axis=0)
     eligible = sounding & (np.arange(powers.shape[1]) < NOISE_BANDS)
     return eligible & (around <= np.quantile(around[eligible], 0.05))
 
