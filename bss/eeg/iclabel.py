@@ -1,8 +1,13 @@
 """ICLabel's opinion of each component (Pion-Tonachini, Kreutz-Delgado and Makeig, 2019).
 
 The network is mne-icalabel's. Its three inputs are computed here for all components at once,
-which is far faster, and a test holds them to mne-icalabel's own.
+which is far faster, and a test holds them and the verdicts to mne-icalabel's own.
 """
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,14 +18,36 @@ from bss.eeg.signals import periodograms
 
 CLASSES = ("brain", "muscle", "eye", "heart", "line", "channel noise", "other")
 MIN_CHANNELS = 8
+NETWORK = "iclabel/network/assets/ICLabelNet.onnx"
 
 
 def probabilities(maps: Array, positions: Array, sources: Array, rate: float) -> Array:
     """Return components x CLASSES, for maps (channels x components) in any reference."""
-    from mne_icalabel.iclabel import run_iclabel
+    images, spectra, lags = (
+        feature.transpose(3, 2, 0, 1).astype(np.float32)
+        for feature in features(maps - maps.mean(axis=0), positions, sources, rate)
+    )
+    # The network averages over each map, its negative, and their mirror images.
+    mirrored = images[..., ::-1]
+    inputs = {
+        "topo": np.concatenate([images, -images, mirrored, -mirrored]),
+        "psds": np.concatenate([spectra] * 4),
+        "autocorr": np.concatenate([lags] * 4),
+    }
+    return _network().run(None, inputs)[0]
 
-    inputs = features(maps - maps.mean(axis=0), positions, sources, rate)
-    return run_iclabel(*inputs, backend="onnx")
+
+@cache
+def _network() -> Any:
+    """Open mne-icalabel's file. Importing that package loads pyplot, and takes as long as a fit."""
+    import onnxruntime
+
+    package = find_spec("mne_icalabel")
+    if package is None or package.origin is None:
+        raise ModuleNotFoundError("Labelling needs mne-icalabel.", name="mne_icalabel")
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # files run side by side instead
+    return onnxruntime.InferenceSession(Path(package.origin).parent / NETWORK, options)
 
 
 def features(

@@ -4,7 +4,6 @@ import io
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from PIL import Image
 
 from bss.arrays import Array
@@ -12,10 +11,11 @@ from bss.eeg.channels import Channels
 from bss.eeg.iclabel import flatten, scalp_images
 from bss.eeg.signals import periodograms, spread
 from bss.report.page import data_url
-from bss.report.plots import envelope
+from bss.report.envelope import envelope
 
 TRACE_SECONDS, MOST_TRACES = 10, 32
 SPECTRUM_RANGE_DB = 40
+BLUE_TO_RED = np.array([[20, 75, 140], [125, 180, 215], [247] * 3, [235, 140, 110], [150, 15, 35]])
 
 
 def points(x: Array, y: Array) -> str:
@@ -54,7 +54,8 @@ def scalp_maps(maps: Array, channels: Channels) -> tuple[list[str], list[tuple[f
     positions = channels.positions[channels.placed]
     images = scalp_images(maps[channels.placed], positions, size=48, masked=False)[:, ::-1]
     peaks = np.maximum(np.abs(maps[channels.placed]).max(axis=0), 1e-300)
-    colours = colormaps["RdBu_r"](0.5 + 0.45 * images / peaks[:, None, None], bytes=True)
+    levels, stops = images / peaks[:, None, None], np.linspace(-1, 1, len(BLUE_TO_RED))
+    colours = np.stack([np.interp(levels, stops, part) for part in BLUE_TO_RED.T], axis=-1)
     places = 100 * flatten(positions)
     return [_png(image) for image in colours], [
         (round(z.real, 1), round(-z.imag, 1)) for z in places
@@ -62,7 +63,7 @@ def scalp_maps(maps: Array, channels: Channels) -> tuple[list[str], list[tuple[f
 
 
 def _png(pixels: Array) -> str:
-    Image.fromarray(pixels[..., :3]).save(content := io.BytesIO(), "png")
+    Image.fromarray(pixels.astype(np.uint8)).save(content := io.BytesIO(), "png")
     return data_url(content.getvalue(), "image/png")
 
 

@@ -10,11 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from bss import metrics
-from bss.arrays import Array
 from bss.errors import InputError
+from bss.report.envelope import envelope
 
 MAX_TRACES = 256
-ENVELOPE_POINTS = 1500
 
 
 class NotebookFigure(Figure):
@@ -49,15 +48,6 @@ def plot_sources(
     axes.margins(x=0)
     axes.spines[["top", "right"]].set_visible(False)
     return figure
-
-
-def envelope(S: Array, n_points: int = ENVELOPE_POINTS) -> tuple[Array, Array]:
-    """Return positions and values that draw like long signals do, with every peak kept."""
-    if len(S) <= 2 * n_points:
-        return np.arange(len(S)), S.astype(np.float64)
-    starts = np.arange(n_points) * len(S) // n_points
-    extremes = np.stack([np.minimum.reduceat(S, starts), np.maximum.reduceat(S, starts)], axis=1)
-    return starts.repeat(2), extremes.reshape(2 * n_points, -1).astype(np.float64)
 
 
 def plot_gain(unmixing: ArrayLike, mixing: ArrayLike) -> Figure:

@@ -1,7 +1,7 @@
 import mne
 import numpy as np
 import pytest
-from mne_icalabel.iclabel import get_iclabel_features
+from mne_icalabel.iclabel import get_iclabel_features, run_iclabel
 from numpy.testing import assert_allclose
 
 import bss
@@ -52,3 +52,7 @@ def test_iclabel_features_are_those_of_the_library(small):
     for mine, theirs in zip(ours, get_iclabel_features(raw, ica), strict=True):
         assert_allclose(mine, theirs, atol=0.01)
         assert np.abs(theirs).max() > 0.5
+    maps, positions = ica.get_components(), cleaned.channels.positions
+    inputs = iclabel.features(maps - maps.mean(axis=0), positions, sources, 250)
+    verdicts = iclabel.probabilities(maps, positions, sources, 250)
+    assert_allclose(verdicts, run_iclabel(*inputs, backend="onnx"), atol=1e-5)
