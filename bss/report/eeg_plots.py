@@ -10,8 +10,8 @@ from bss.arrays import Array
 from bss.eeg.channels import Channels
 from bss.eeg.iclabel import flatten, scalp_images
 from bss.eeg.signals import periodograms, spread
-from bss.report.page import data_url
 from bss.report.envelope import envelope
+from bss.report.page import data_url
 
 TRACE_SECONDS, MOST_TRACES = 10, 32
 SPECTRUM_RANGE_DB = 40
