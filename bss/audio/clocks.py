@@ -125,7 +125,8 @@ def find_clock(first: Track, other: Track, rate: int, match: Match) -> Clock:
     # Talkers who take turns from different places look a little like drift.
     if phases.steadiness(drift, 4) < 1.02 * phases.steadiness(0, 4) or abs(drift) < step / 8:
         drift = 0.0
-    return Clock(match.offset - drift * match.time, drift)
+    offset = (round(match.offset * rate) + phases.delay(drift, 2 * rate // SKETCH_RATE)) / rate
+    return Clock(offset - drift * match.time, drift)
 
 
 class _Phases:
@@ -161,6 +162,12 @@ class _Phases:
         count = int(np.ceil(doubt / step))
         drifts = centre + step * np.arange(-count, count + 1)
         return float(max(drifts, key=lambda drift: self.steadiness(drift, harmonics)))
+
+    def delay(self, drift: float, reach: int) -> int:
+        """Return the offset that is left, in samples, which the sketches were too slow to show."""
+        lags = np.arange(-reach, reach + 1)
+        correlation = np.exp(1j * np.outer(lags, self._frequencies)) @ self._undone(drift).sum(0)
+        return int(lags[np.abs(correlation.real).argmax()])
 
     def _undone(self, drift: float) -> Array:
         late = (drift * self._elapsed - self._shifts).astype(np.float32)

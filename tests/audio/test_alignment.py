@@ -39,6 +39,11 @@ def test_rate_offset_and_drift_are_undone(wav, party, tmp_path, outputs, rate, o
     assert metrics.bss_eval(sources[8000:], party.references[8000:]).sdr.min() > 15
 
 
+def test_a_cut_is_found_to_the_sample(wav, desk):
+    inputs, _ = read(wav(desk.x[:, 0], "a.wav"), wav(desk.x[3333:, 1], "b.wav"))
+    assert (inputs[1].offset_seconds, inputs[1].drift_ppm) == (-3333 / RATE, 0)
+
+
 def test_drift_over_minutes_is_found_to_a_fraction_of_a_sample(wav, talkers):
     rng = np.random.default_rng(0)
     S = np.vstack([soxr.resample(talkers[:, :2], RATE, r) for r in rng.uniform(7e3, 9e3, 18)])
