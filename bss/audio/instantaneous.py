@@ -71,7 +71,7 @@ def _by_sparsity(white: Array, rate: float, sizes: Array) -> Array:
     # A source that is itself steady must not vanish with the noise.
     power = powers[sounding].mean() / len(white)
     noise *= min(1, 0.95 * power / np.linalg.norm(noise, 2))
-    W = _diagonalise(C - noise, None, margin=30)
+    W = _diagonalise(C - noise, None, margin=100)
 
     # Faint patches also hold the sources' own backgrounds, which are the best evidence there is.
     # So the second time, only noise that clearly links two outputs is taken off, and none that is
@@ -106,6 +106,8 @@ def _diagonalise(C: Array, start: Array | None, margin: float) -> Array:
     """Trust only variances that are `margin` times those of the faintest tenth of the patches."""
 
     def floor(variances: Array) -> Array:
-        return margin * np.quantile(variances, 0.1, axis=1)
+        faint = np.quantile(variances, 0.1, axis=1)
+        # Where noise is strong, chance in the patches biases the fit unless the margin is wider.
+        return faint * (margin + np.minimum(1e4 * faint, 30))
 
     return joint_diagonalise(C, start=start, floor=floor, tol=1e-5, max_iter=100).point
