@@ -47,8 +47,13 @@ def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) ->
     """
     if isinstance(kinds, int | np.integer):
         kinds = [("laplace", "uniform")[k % 2] for k in range(kinds)]
-    if not kinds or not set(kinds) <= set(KINDS) or n_samples < 2:
-        raise InputError(f"Ask for 2 or more samples of a list of kinds from {', '.join(KINDS)}.")
+    if (
+        not kinds
+        or not set(kinds) <= set(KINDS)
+        or not isinstance(n_samples, int | np.integer)
+        or n_samples < 2
+    ):
+        raise InputError(f"Ask for a whole number of samples of kinds from {', '.join(KINDS)}.")
     rng = np.random.default_rng(seed)
     S = np.empty((n_samples, len(kinds)))
     # Waves whose frequencies have whole-number relations are dependent. Roots of primes have none.

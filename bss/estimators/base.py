@@ -1,6 +1,7 @@
 """What every estimator that finds an unmixing matrix shares."""
 
 import warnings
+from copy import copy
 from math import prod
 from numbers import Integral
 from typing import Any
@@ -59,13 +60,14 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _validate(self, X: Any, *, reset: bool) -> Any:
         # scikit-learn's conversion takes longer than a small block does, so plain floats skip it.
         plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
-        if plain or is_elsewhere(X):
+        if plain or is_elsewhere(X) or np.ma.isMaskedArray(X):
             return validate_data(self, as_rows(X), reset=reset, skip_check_array=True)
         # The first pass finds non-finite values for free, and integers need no float copy.
         return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
 
     def _validate_for_fit(self, X: Any) -> Any:
-        return self._validate(X, reset=True)
+        # On a copy, so that input which is refused leaves an earlier fit as it was.
+        return copy(self)._validate(X, reset=True)
 
     def _store_matrices(self, X: Any, *matrices: Array) -> None:
         dtype = np.float32 if str(X.dtype).endswith("float32") else np.float64
@@ -73,8 +75,12 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             matrix.astype(dtype) for matrix in matrices
         )
 
-    def _store(self, result: Unmixing, X: Array, tol: float) -> None:
-        self._store_matrices(X, result.unmixing, result.mixing, result.mean, result.whitening)
+    def _store(self, result: Unmixing, X: Any, recording: Any, tol: float) -> None:
+        """Keep the result of a fit to X, which `_validate_for_fit` turned into `recording`."""
+        validate_data(self, X if hasattr(X, "columns") else recording, skip_check_array=True)
+        self._store_matrices(
+            recording, result.unmixing, result.mixing, result.mean, result.whitening
+        )
         self.n_iter_ = max(result.n_iter, 1)  # scikit-learn's convention, even for a perfect start
         self.converged_ = result.converged
         self.history_ = result.history

@@ -48,6 +48,9 @@ class DelayClustering(ClusterMixin, BaseEstimator):
         The sum of the squared geodesic distances from the series to their centres.
     scale_ : array, channels
         Each channel's typical standard deviation, by which it is divided.
+    pooled_ : bool
+        Whether clusters were clearer without the pattern over the channels. A window, and so a
+        centre, then has one channel.
     n_delays_, rank_, n_iter_ : int
     """
 
@@ -83,15 +86,19 @@ class DelayClustering(ClusterMixin, BaseEstimator):
                 f"A rank of {self.rank or 1} fills the whole delay space of {n_delays} delay(s) in "
                 f"{len(scale)} channel(s). Lower rank, or use longer series and more delays."
             )
-        spectra = [spectrum(one, n_delays, self.rank or max(RANKS)) for one in series]
-        ranks = [self.rank] if self.rank else plausible_ranks(spectra)
-        axes = np.array([one.axes[:, : max(ranks)] for one in spectra])
-        k, seed = self.n_clusters, seed_of(self.random_state)
-        guesses = (first_guess(axes[:, :, :rank], k, self.n_init, seed) for rank in ranks)
-        _, rank, labels = min(guesses)
+        k, seed, guesses = self.n_clusters, seed_of(self.random_state), []
+        # Series of one kind may or may not share the phases and gains between their channels.
+        for pooled in (False, True)[: 1 + (len(scale) > 1 and (self.rank or 2) < n_delays)]:
+            spectra = [spectrum(one, n_delays, self.rank or max(RANKS), pooled) for one in series]
+            ranks = [self.rank] if self.rank else plausible_ranks(spectra)
+            axes = np.array([one.axes[:, : max(ranks)] for one in spectra])
+            guesses += [
+                (*first_guess(axes[:, :, :r], k, self.n_init, seed), pooled, axes) for r in ranks
+            ]
+        _, rank, labels, pooled, axes = min(guesses, key=lambda guess: guess[:2])
         found = k_means(axes[:, :, :rank], labels, k, self.max_iter)
 
-        self.scale_, self.n_delays_, self.rank_ = scale, n_delays, rank
+        self.scale_, self.n_delays_, self.rank_, self.pooled_ = scale, n_delays, rank, pooled
         self.cluster_centers_, self.labels_, self.inertia_, self.n_iter_, settled = found
         if not settled:
             message = "DelayClustering's labels were still changing. Raise max_iter."
@@ -110,7 +117,8 @@ class DelayClustering(ClusterMixin, BaseEstimator):
                 f"X has {series[0].shape[1]} channels, but the fit had {len(self.scale_)}."
             )
         _check_lengths(series, self.n_delays_, self.rank_)
-        subspaces = [spectrum(one / self.scale_, self.n_delays_, self.rank_).axes for one in series]
+        chosen = self.n_delays_, self.rank_, self.pooled_
+        subspaces = [spectrum(one / self.scale_, *chosen).axes for one in series]
         return distances(np.array(subspaces), self.cluster_centers_)
 
     def fit_transform(self, X: Any, y: None = None) -> Array:

@@ -64,7 +64,7 @@ class FastICA(Unmixer):
             result = replace(result, unmixing=result.unmixing / norm, mixing=result.mixing * norm)
         if self.whiten:
             result = replace(result, whitening=result.whitening / np.sqrt(recording.shape[0]))
-        self._store(result, recording, settings.tol)
+        self._store(result, X, recording, settings.tol)
         return self
 
     def transform(self, X: ArrayLike, copy: bool = True) -> Array:

@@ -13,6 +13,7 @@ from bss.estimators.base import Unmixer, seed_of
 from bss.optim import Progress
 from bss.progress import fit_progress
 from bss.samples import threads
+from bss.samples.backends import read_rows
 from bss.separation.ica import ica, warn_if_unidentifiable
 from bss.separation.settings import Settings
 from bss.separation.stream import Stream, Tracker
@@ -111,7 +112,7 @@ class ICA(Unmixer):
             result = ica(recording, self._settings(progress))
         self.sir_: Any = result.sir
         self.outliers_ = result.outliers
-        self._store(result, recording, self.tol)
+        self._store(result, X, recording, self.tol)
         # What `partial_fit` needs to go on, as plain arrays, so that a pickle holds nothing else.
         self._stream: Stream | None = None
         self._sources: tuple[Any, ...] = recording.shape[0], result.correlation, result.shares
@@ -133,17 +134,16 @@ class ICA(Unmixer):
         # On a copy, because validation records the block's width and names.
         block = copy(self)._validate(X, reset=not fitted)
         stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
-        with threads(1, block.size * block.shape[1]):
+        with threads(1, block.shape[0] * block.shape[1] ** 2):
             stream = stream.after(
-                np.asarray(block, np.float64), float(forgetting), self._settings()
+                read_rows(block).astype(np.float64, copy=False), float(forgetting), self._settings()
             )
         now = stream.tracker
         assert now is not None
-        mixing, whitening = now.mixing_and_whitening()
         if not fitted:
             validate_data(self, X, skip_check_array=True)
             self.n_iter_, self.history_, self.outliers_ = 0, np.empty(0), np.empty(0, dtype=np.intp)
-        self._store_matrices(block, now.W, mixing, now.mean, whitening)
+        self._store_matrices(block, now.W, now.mixing, now.mean, now.whitening)
         self._stream, self.sir_, self.converged_ = stream, now.sir, stream.first_blocks is None
         self.n_iter_ += 1
         self.history_ = np.append(self.history_[-LONGEST_HISTORY:], now.residual)
@@ -153,7 +153,7 @@ class ICA(Unmixer):
         count, correlation, shares = self._sources
         mean, W = self.mean_.astype(np.float64), self.components_.astype(np.float64)
         tracker = Tracker(
-            count, mean, W, correlation, self.mixing_ @ correlation, shares, self.sir_
+            count, mean, W, correlation, self.mixing_.astype(np.float64), shares, self.sir_
         )
         return Stream(tracker, first_blocks=None)
 

@@ -79,8 +79,8 @@ class SOBI(Unmixer):
                 progress=progress,
             )
             result = sobi(recording, settings, self.lags, self.orthogonal)
-        self.lags_ = choose_lags(self.lags, len(recording))
+        self.lags_ = choose_lags(self.lags, recording.shape[0])
         self.sir_, self.outliers_ = np.asarray(result.sir), result.outliers
-        self._store(result, recording, self.tol)
+        self._store(result, X, recording, self.tol)
         warn_if_alike(result)
         return self

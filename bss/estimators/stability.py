@@ -13,9 +13,11 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.estimators.base import seed_of
 from bss.estimators.ica import ICA
+from bss.estimators.sobi import SOBI
 from bss.metrics import assign
 from bss.progress import bar
 from bss.samples import Rows, mean_and_covariance
+from bss.samples.backends import read_rows
 from bss.separation.validation import as_recording
 
 
@@ -38,7 +40,7 @@ def stability(
     estimator: Any = None,
     *,
     n_runs: int = 15,
-    block: int = 1,
+    block: int | None = None,
     progress: bool = False,
     random_state: Any = None,
 ) -> Stability:
@@ -46,10 +48,15 @@ def stability(
 
     An index near 1 marks a component that recurs; below about 0.9 it blends with others. If
     samples depend on their neighbours, set `block` to a run length that outlasts the dependence.
+    It is 1 by default, and a twentieth of the recording for SOBI.
     """
     if hasattr(X, "fit"):
         raise InputError("stability takes the data first: stability(X, estimator).")
-    X = as_recording(np.asarray(X))
+    X = read_rows(as_recording(X))
+    if hasattr(estimator, "steps"):
+        raise InputError("stability takes no pipeline. Apply its earlier steps to X first.")
+    if block is None:  # SOBI needs the order of time
+        block = max(len(X) // 20, 1) if isinstance(estimator, SOBI) else 1
     if n_runs < 2 or not 1 <= block <= len(X) // 2:
         raise InputError(f"n_runs must be 2 or more, and block from 1 to {len(X) // 2}.")
     rng = np.random.default_rng(seed_of(random_state))

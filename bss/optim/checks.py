@@ -73,7 +73,8 @@ def _gradient_error(
     claimed = np.array([np.vdot(here.gradient, step) for step in steps])
     # At a critical point, errors are measured against the gradient a short way off.
     nearby = 1e-3 * np.abs(ahead + behind - 2 * here.cost).max() / t**2
-    return _relative_error(claimed, (ahead - behind) / (2 * t), nearby)
+    rounding = problem.noise(here) / t / TOLERANCE if t == LENGTHS[0] else 0  # for a constant cost
+    return _relative_error(claimed, (ahead - behind) / (2 * t), max(nearby, rounding))
 
 
 def _hessian_error(

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from bss.arrays import Array
 from bss.errors import InputError
-from bss.manifolds import GeneralLinear, Manifold
+from bss.manifolds import GeneralLinear, Manifold, PositiveDefinite
 from bss.optim.descent import descend, name_impasse
 from bss.optim.driver import Outcome, Result, solve
 from bss.optim.euclidean import EuclideanProblem, Function, HessianProduct
@@ -91,9 +91,9 @@ def minimize(
 
 
 def _held_by_singularity(problem: EuclideanProblem, here: Iterate) -> bool:
-    """On Gl(n) the gradient also fades as the point turns singular. A straight step then helps."""
+    """The gradient also fades as an invertible point turns singular. A straight step helps."""
     x = here.point
-    if type(problem.manifold) is not GeneralLinear or np.linalg.cond(x) < 1e4:
+    if type(problem.manifold) not in (GeneralLinear, PositiveDefinite) or np.linalg.cond(x) < 1e4:
         return False
     df = problem.df(x)
     step = df * (-1e-3 * np.linalg.norm(x) / (np.linalg.norm(df) or 1))

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from bss.arrays import Array
 from bss.samples.device import DeviceStore
 from bss.samples.disk import DiskStore
+from bss.samples.namespace import to_host
 from bss.samples.store import Store
 from bss.samples.threads import Mapper
 
@@ -42,3 +44,9 @@ def open_store(X: Any, mapper: Mapper = map) -> Store:
 
 def _is(X: Any, module: str, name: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(module), name, ()))
+
+
+def read_rows(X: Any, start: int = 0, stop: int | None = None) -> Array:
+    """Return consecutive rows of any kind of array as a NumPy array."""
+    rows = X[start : min(X.shape[0], X.shape[0] if stop is None else stop), :]
+    return to_host(open_store(rows).X) if on_device(X) else np.asarray(rows)

@@ -43,17 +43,22 @@ def _memory(series: Array) -> int:
     return 1 + int(np.argmax(correlation <= correlation[0] / 2))
 
 
-def spectrum(series: Array, n_delays: int, count: int | None = None) -> Spectrum:
-    """Return the principal components of the windows of a series, with `count` of their axes."""
+def spectrum(
+    series: Array, n_delays: int, count: int | None = None, pooled: bool = False
+) -> Spectrum:
+    """Return the principal components of the windows of a series, with `count` of their axes.
+
+    A window holds all channels, or if `pooled` only one, and then says nothing of their pattern.
+    """
     windows = sliding_window_view(series - series.mean(axis=0), n_delays, axis=0)
-    n_windows, size = len(windows), series.shape[1] * n_delays
-    mean = windows.mean(axis=0).ravel()
+    size = n_delays if pooled else series.shape[1] * n_delays
+    mean, n_windows = windows.mean(axis=0), windows.size // size
     if n_windows < size:
-        _, lengths, axes = np.linalg.svd(windows.reshape(-1, size) - mean, full_matrices=False)
+        _, lengths, axes = np.linalg.svd((windows - mean).reshape(-1, size), full_matrices=False)
         return Spectrum(axes[:count].T.copy(), lengths**2, n_windows)
-    scatter, length = np.zeros((size, size)), max(BLOCK_VALUES // size, size)
-    for start in range(0, n_windows, length):
-        block = windows[start : start + length].reshape(-1, size) - mean
+    scatter, length = np.zeros((size, size)), max(BLOCK_VALUES // mean.size, size)
+    for start in range(0, len(windows), length):
+        block = (windows[start : start + length] - mean).reshape(-1, size)
         scatter += block.T @ block
     variances, axes = np.linalg.eigh(scatter)
     return Spectrum(axes[:, ::-1][:, :count].copy(), np.maximum(variances[::-1], 0), n_windows)

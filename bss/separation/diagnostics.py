@@ -39,7 +39,7 @@ def crosstalk(
     noise = (shares * curved**2).sum(axis=1) / variance + 1e-12
     tau = (shares * h).sum(axis=1) - slope
     if method == "natural-gradient":
-        a, b = 1 + tau / slope, 1 + noise / slope**2
+        a, b = 1 + tau, 1 + noise  # at the optimum, the linear part of the score is y
         power = (np.outer(b, a**2) - 2 * a + b) / np.maximum(np.outer(a, a) - 1, 1e-9) ** 2
     elif method == "anica":
         tau = np.abs(tau)

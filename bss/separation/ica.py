@@ -45,7 +45,7 @@ def ica(X: Any, settings: Settings) -> Unmixing:
 def warn_if_unidentifiable(result: Unmixing) -> None:
     """One Gaussian source is whatever the others leave; two or more cannot be told apart."""
     # Fewer components than sources are blends of many, and near Gaussian for that reason alone.
-    if result.sir is None or result.gaussian is None or result.reduced:
+    if result.sir is None or result.gaussian is None or result.crowded:
         return
     if len(named := np.flatnonzero(result.gaussian)) > 1:
         warnings.warn(
@@ -83,6 +83,7 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
     else:
         whitening = fit_whitening(rows, settings.n_components)
     n_sources = len(whitening.leading(settings.n_components).matrix)
+    all_axes = whitening.inverse
     reduced = n_sources < len(whitening.matrix) or rows.n_samples <= rows.n_channels
     if settings.reduce_first or not one_by_one:
         whitening = whitening.leading(n_sources)
@@ -103,11 +104,18 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
         history=found.history,
         outcome=found.outcome,
         reduced=reduced,
+        crowded=reduced and not _ends_at_a_gap(all_axes, n_sources),
         sir=sir,
         gaussian=gaussian,
         correlation=found.W @ found.W.T,
         shares=shares,
     )
+
+
+def _ends_at_a_gap(axes: Array, n_kept: int) -> bool:
+    """Whether the principal components left out are mere noise beside those kept."""
+    sizes = np.linalg.norm(axes[:, n_kept - 1 : n_kept + 1], axis=0)
+    return len(sizes) == 2 and sizes[1] < 0.2 * sizes[0]
 
 
 def _start(settings: Settings, n_sources: int, n_dimensions: int) -> Array:

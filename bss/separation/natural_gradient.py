@@ -48,7 +48,8 @@ class Likelihood(ParallelObjective):
         if not self.density.signed:
             return g, h
         k, scales = self._weights(here.point, here.moments), np.sqrt(here.variances)[:, None]
-        return scales * grid.CENTRES + k[:, None] * g, scales + k[:, None] * h
+        weights = scales * k[:, None]
+        return scales**2 * grid.CENTRES + weights * g, scales**2 + weights * h
 
     def _weights(self, point: Array, means: Moments) -> Array:
         """Return k: the signs, shrunk where y^2 / 2 - G would otherwise have no minimum."""

@@ -79,8 +79,9 @@ class Objective(Problem):
         return self.assemble(point, self.measure(point))
 
     def noise(self, here: Measured) -> float:
-        # Signs can make the terms of the cost cancel, but not their rounding.
-        return super().noise(here) + 16 * self.eps * float(np.abs(here.moments.G).sum())
+        # Signs can make the terms of the cost cancel, but not their rounding. In float64 that is
+        # mostly the sums': many equal values, as from discrete sources, all round the same way.
+        return max(16 * self.eps, 1e-12) * max(abs(here.cost), np.abs(here.moments.G).sum(), 1)
 
     def refit(self, point: Array) -> None:
         self.density = fit_density(self.samples, np.atleast_2d(point), self.density.blur)

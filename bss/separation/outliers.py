@@ -11,8 +11,8 @@ from bss.samples import Rows
 from bss.samples.base import squared_norms
 from bss.separation.result import Unmixing
 
-BULK = 0.95  # the share of samples that is taken to be sound
-FAR, VERY_FAR, GAP = 2.5, 10.0, 1.8  # in multiples of the bulk's radius, and of the next sample's
+BULK = 0.9  # the share of samples that is taken to be sound
+FAR, VERY_FAR, GAP = 3.0, 13.0, 1.8  # in multiples of the bulk's radius, and of the next sample's
 RECURRENCES = 4  # how often a direction must appear, to be a source that the trial fit missed
 
 
@@ -27,7 +27,7 @@ def far_rows(rows: Rows, pilot: Array) -> Array:
         return np.empty(0, dtype=np.intp)
     with np.errstate(invalid="ignore", over="ignore"):
         far, squares = rows.seen_as(*bulk).exceeding(squared_norms, FAR**2)
-    if not 0 < len(far) < 2 * (1 - BULK) * rows.n_samples:
+    if not 0 < len(far) < 1.2 * (1 - BULK) * rows.n_samples:
         return far[:0]
     if np.isinf(squares).any():
         rows.store.refuse_non_finite()
@@ -87,12 +87,21 @@ def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Arra
     unseen = loud[: len(trial.sir)][~trial.gaussian].any(axis=0) <= loud[len(trial.sir) :].any(
         axis=0
     )
-    sound |= _recurring(Y, ~resolved, unseen & loud[~resolved].any(axis=0))
+    missed = unseen & loud[~resolved].any(axis=0)
+    # A missed source must not push out one that was found, nor be one channel's repeated pops.
+    if trial.gaussian.any() or not trial.reduced:
+        pops = _in_one_channel(suspects, ordinary) & loud[len(trial.sir) :].any(axis=0)
+        sound |= _recurring(Y, ~resolved, missed & ~(pops & loud[resolved].any(axis=0)))
     if not trial.reduced:  # in a dimension of its own, even a single event disturbs nothing
         sound |= ~(np.abs(Y[: len(trial.sir)]) > 1).any(axis=0) & np.isfinite(size)
     # Independent sources sometimes peak together.
     reach = np.abs(Y[:, sound]).max(axis=1, initial=1, keepdims=True)
     return sound | (np.abs(Y) <= reach).all(axis=0) & (loud.sum(axis=0) <= 3)
+
+
+def _in_one_channel(suspects: Array, ordinary: Array) -> Array:
+    low, high = ordinary.min(axis=1, keepdims=True), ordinary.max(axis=1, keepdims=True)
+    return (np.abs(suspects - (low + high) / 2) > high - low).sum(axis=0) == 1
 
 
 def _coordinates(X: Array, ordinary: Array, trial: Unmixing) -> Array:

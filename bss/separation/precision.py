@@ -19,7 +19,28 @@ N_GAPS = 24  # with fewer distinct values a channel is a discrete signal, not a 
 def rounding_errors(values: Array, means: Array, deviations: Array) -> Array:
     """Return each channel's typical rounding error, from some of its values (channels first)."""
     relative = _relative_errors(values) * np.hypot(means, deviations)
-    return np.max([_steps(values) / np.sqrt(12), relative, PROCESSING * deviations], axis=0)
+    inherited = _lowest_bits(values) / 2
+    inherited[inherited > 1e-4 * deviations] = 0  # such values are exact, or have a step
+    return np.max([_steps(values) / 12**0.5, relative, inherited, PROCESSING * deviations], axis=0)
+
+
+def follows_the_channels(faint: Array, magnitudes: Array) -> Array:
+    """Flag the faint signals (rows) that swell and fade with their `magnitudes`, as rounding does.
+
+    This shows rounding to float32 even after a change of type and scale has hidden the type.
+    """
+    a, b = (np.sqrt(np.abs(x)) for x in (faint, magnitudes))
+    a, b = (x - x.mean(axis=1, keepdims=True) for x in (a, b))
+    correlation = np.vecdot(a, b) / np.sqrt(np.vecdot(a, a) * np.vecdot(b, b) + 1e-300)
+    return correlation > 4 / np.sqrt(faint.shape[1])
+
+
+def _lowest_bits(values: Array) -> Array:
+    """Return the typical lowest bit that is set. A difference keeps that of its larger terms."""
+    fractions, exponents = np.frexp(values[:, :: max(1, values.shape[1] // 128)])
+    whole = np.ldexp(np.abs(fractions), 53).astype(np.int64)
+    lowest = np.ldexp((whole & -whole).astype(np.float64), exponents - 53)
+    return np.sort(lowest, axis=1)[:, lowest.shape[1] // 2]
 
 
 def _relative_errors(values: Array) -> Array:

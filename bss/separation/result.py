@@ -20,6 +20,7 @@ class Unmixing:
     history: Array  # the largest entry of the gradient, at the start and after each step
     outcome: Outcome
     reduced: bool = False  # there are fewer components than the data have dimensions
+    crowded: bool = False  # and those left out held more than noise
     # What ICA adds, for each component:
     sir: Array | None = None  # a blind estimate of the signal-to-interference ratio, in dB
     gaussian: Array | None = None  # whether it cannot be told from a Gaussian

@@ -15,8 +15,7 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.manifolds.base import symmetric_part
 from bss.samples import Rows, threads
-from bss.samples.backends import on_device
-from bss.samples.namespace import to_host
+from bss.samples.backends import read_rows
 from bss.separation.diagnostics import BLEND
 from bss.separation.ica import gross_outliers
 from bss.separation.off_diagonal import diagonalise_off
@@ -110,8 +109,7 @@ def _white_rows(X: Array, whitening: Whitening, outliers: Array, start: int, sto
     Outliers become zeros, because removing them would shift the samples against each other.
     """
     first = max(start, 0)
-    rows = X[first : min(stop, X.shape[0]), :]
-    Z = ((to_host if on_device(rows) else np.asarray)(rows) - whitening.mean) @ whitening.matrix.T
+    Z = (read_rows(X, first, stop) - whitening.mean) @ whitening.matrix.T
     Z[outliers[(outliers >= first) & (outliers < stop)] - first] = 0
     return np.pad(Z, ((first - start, max(stop - X.shape[0], 0)), (0, 0)), mode="symmetric")
 

@@ -26,6 +26,7 @@ from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
 
 HASTE = 1.5  # too small a gain forgets an error very slowly; too large a one costs little
+MOST_GAIN = 30.0  # of one output over another, since the last batch fit
 GOOD_SIR = 12.0
 GLITCH = 12.0  # standard deviations, in two sources at once
 LARGEST_VALUE = 1e100
@@ -39,17 +40,28 @@ class Tracker:
     mean: Array
     W: Array
     covariance: Array  # of the sources
-    cross: Array  # the covariance of channels with sources
+    mixing: Array
     shares: Array | None  # a histogram of each source; None while W only whitens
     sir: Array | None
     density: Density | None = None
     curvature: Array | None = None
     density_age: float = 0  # in samples
     residual: float = np.nan
+    gains: Array | float = 1.0  # by which each output has been scaled, to keep its variance
 
-    def mixing_and_whitening(self) -> tuple[Array, Array]:
+    @property
+    def whitening(self) -> Array:
         decorrelate, _ = dtrtri(np.linalg.cholesky(self.covariance), lower=True)
-        return self.cross @ decorrelate.T @ decorrelate, decorrelate @ self.W
+        return decorrelate @ self.W
+
+    def misses_part_of(self, X: Array, settings: Settings) -> bool:
+        """Whether most of a block lies outside the sources' subspace, with room for one more."""
+        if len(self.W) >= min(X.shape[1], settings.n_components or X.shape[1]):
+            return False
+        centred = X - self.mean
+        rest = np.abs(centred - centred @ self.W.T @ self.mixing.T)
+        limit = 0.05 * np.linalg.norm(self.mixing, axis=1) + 1e-6 * np.abs(self.mean)
+        return bool((rest > limit).any(axis=1).mean() > 0.5)
 
     def after(self, X: Array, forgetting: float, settings: Settings) -> "Tracker":
         """Return the state after a block, which is taken in pieces small beside the memory."""
@@ -77,8 +89,13 @@ class Tracker:
         turn = GeneralLinear(len(identity)).move(identity, step)
 
         covariance = self.covariance + share * (Y.T @ Y / n - self.covariance)
-        cross = self.cross + share * (X.T @ Y / n - self.cross)
-        turn /= np.sqrt(((turn @ covariance) * turn).sum(axis=1))[:, None]
+        mixing = self.mixing + share * (X - Y @ self.mixing.T).T @ Y / n
+        # An output whose source has fallen silent must not be amplified for ever.
+        wanted = self.gains / np.sqrt(((turn @ covariance) * turn).sum(axis=1))
+        gains = np.minimum(wanted, MOST_GAIN * wanted.min())
+        turn *= (gains / self.gains)[:, None]
+        covariance = turn @ covariance @ turn.T
+        np.fill_diagonal(covariance, 1 + 1e-9)
         # Histograms forget faster: the early outputs were blurred by the error of the time.
         shares = self.shares + min(1, 3 * share) * (grid.shares(outputs, identity) - self.shares)
         return replace(
@@ -86,8 +103,9 @@ class Tracker:
             count=count,
             mean=self.mean + share * X.mean(axis=0),
             W=turn @ self.W,
-            covariance=turn @ covariance @ turn.T,
-            cross=cross @ turn.T,
+            covariance=covariance,
+            gains=gains,
+            mixing=np.linalg.solve(turn.T, mixing.T).T,
             shares=shares,
             density_age=self.density_age + n,
             residual=float(np.abs(gradient).max()),
@@ -135,6 +153,11 @@ class Stream:
             raise InputError("X has values so large that their squares overflow. Scale it down.")
         if len(X) > 1 and (X[0] == X).all():  # a dropout says nothing of the sources
             return replace(self, tracker=self.tracker or _whitening_only(X, settings))
+        if self.first_blocks is None and self.tracker and self.tracker.misses_part_of(X, settings):
+            # A channel or a source has come to life: start again, and go on meanwhile.
+            return Stream(self.tracker, next_fit=_enough(X, settings)).after(
+                X, forgetting, settings
+            )
         if self.first_blocks is None:
             return replace(
                 self, tracker=self.tracker and self.tracker.after(X, forgetting, settings)
@@ -147,8 +170,7 @@ class Stream:
         return self._fitted(np.concatenate(blocks), forgetting, settings)
 
     def _fitted(self, X: Array, forgetting: float, settings: Settings) -> "Stream":
-        n, d = len(X), min(X.shape[1], settings.n_components or X.shape[1])
-        enough = int(max(100, min(1.5 * d, 100) * d))
+        n, enough = len(X), _enough(X, settings)
         if (X[0] == X).all():
             return Stream(_whitening_only(X, settings), (X[-1:],), 1)
         if n < enough:
@@ -158,14 +180,21 @@ class Stream:
         if self.tracker and self.next_fit:
             fit = _in_the_order_of(self.tracker.W, fit)
         memory = 1 / (1 - forgetting) if forgetting < 1 else np.inf
+        d = len(fit.unmixing)
         good = n >= max(2000, 90 * d) and fit.sir is not None and fit.sir.min() > GOOD_SIR
         over = good or n >= min(memory, max(20_000, 800 * d))
         C = fit.correlation
         assert C is not None
         tracker = Tracker(
-            min(n, memory), fit.mean, fit.unmixing, C, fit.mixing @ C, fit.shares, fit.sir
+            min(n, memory), fit.mean, fit.unmixing, C, fit.mixing, fit.shares, fit.sir
         )
         return Stream(tracker, None if over else (X,), n, 2 * n)
+
+
+def _enough(X: Array, settings: Settings) -> int:
+    """Return the fewest samples that are worth a batch fit."""
+    d = min(X.shape[1], settings.n_components or X.shape[1])
+    return int(max(100, min(1.5 * d, 100) * d))
 
 
 def _whitening_only(X: Array, settings: Settings) -> Tracker:
@@ -177,9 +206,9 @@ def _whitening_only(X: Array, settings: Settings) -> Tracker:
     variances, axes = np.linalg.eigh((first / scales).T @ (first / scales) / len(X))
     roots = np.sqrt(np.where(variances > 1e-9, variances, 1))
     W = (axes / roots) @ axes.T / scales @ np.eye(len(scales), X.shape[1])
-    cross = centred.T @ (centred @ W.T) / len(X)
-    cross[: len(W)] = scales[:, None] * (axes * roots) @ axes.T
-    return Tracker(len(X), mean, W, np.eye(len(W)), cross, None, np.zeros(len(W)))
+    mixing = centred.T @ (centred @ W.T) / len(X)
+    mixing[: len(W)] = scales[:, None] * (axes * roots) @ axes.T
+    return Tracker(len(X), mean, W, np.eye(len(W)), mixing, None, np.zeros(len(W)))
 
 
 def _in_the_order_of(W: Array, fit: Unmixing) -> Unmixing:

@@ -1,5 +1,6 @@
 """Refusal of arrays that nothing can be separated from."""
 
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,8 +13,11 @@ from bss.samples.namespace import namespace
 
 def as_rows(X: Any) -> Any:
     """Return X as real samples x channels: uncopied, and left on its disk, cluster or device."""
-    if not is_elsewhere(X):
-        X = np.asarray(X)
+    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+        raise InputError("X has masked values. Leave those rows out, or fill them in.")
+    if not is_elsewhere(X) and (X := np.asarray(X)).dtype == object:
+        with suppress(TypeError, ValueError):  # pandas' nullable columns come as objects
+            X = X.astype(np.float64)
     real = ("bool", "integral", "real floating")
     if not (namespace(X).isdtype(X.dtype, real) if on_device(X) else X.dtype.kind in "biuf"):
         raise InputError(f"X must hold real numbers, not {X.dtype}. Convert it first.")

@@ -12,12 +12,13 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.samples import Affine, Rows, mean_and_covariance, threads
 from bss.samples.affine import float_type
-from bss.separation.precision import rounding_errors
+from bss.separation.precision import follows_the_channels, rounding_errors
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording, refuse_non_finite
 
 PILOT_SAMPLES = 2048
 ABOVE_ROUNDING = 2.3  # a real dimension exceeds the rounding error in it by this factor
+FLOAT32_ROUNDING = 1e-8, 2e-7  # what it leaves in standardised channels
 
 
 class Whitened(NamedTuple):
@@ -108,6 +109,11 @@ def _from_covariance(rows: Rows) -> Whitening:
     # A reference that was rounded before it was subtracted leaves the same error in all channels.
     errors = standardise @ errors
     real = sizes > ABOVE_ROUNDING * np.sqrt(errors**2 @ axes**2 + (errors @ axes) ** 2)
+    faint = real & (sizes < FLOAT32_ROUNDING[1])
+    if faint.any() and FLOAT32_ROUNDING[0] < sizes[faint].min() < 1e-3 * sizes[real & ~faint].min():
+        Z = standardise @ (pilot - mean[:, None])
+        loudness = np.sqrt(axes[:, faint].T ** 2 @ Z**2)
+        real[faint] = ~follows_the_channels(axes[:, faint].T @ Z, loudness)
     axes, sizes = axes[:, real], sizes[real]
     matrix = (axes / sizes).T @ standardise
     inverse = np.zeros_like(matrix.T)

@@ -84,3 +84,16 @@ def test_periodic_sources():
 
 def test_a_rugged_cost_still_converges():
     assert bss.ICA().fit(load_digits().data).converged_
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_discrete_sources_converge_and_are_known_to_be_clean(seed):
+    counts = np.random.default_rng(seed).poisson(1, (20_000, 4))
+    for S in (counts, simulate.sources(["binary"] * 4, 1000, seed=seed)):
+        assert bss.ICA().fit(simulate.mix(S, seed=seed).X).sir_.min() > 40
+
+
+def test_gaussian_sources_are_named_when_only_noise_is_left_out():
+    X = simulate.mixture(["laplace"] * 3 + ["gaussian"] * 2, 10_000, 7, noise_db=-40, seed=0).X
+    with pytest.warns(bss.SeparationWarning, match="2 of the 5"):
+        bss.ICA(5).fit(X)

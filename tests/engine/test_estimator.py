@@ -184,3 +184,11 @@ def test_real_eeg_converges_and_fitted_scores_remove_more_information(data, name
     assert all(fit.converged_ for fit in fits)
     removed = [bss.metrics.mutual_information_reduction(recording, f.components_) for f in fits]
     assert np.argmax(removed) == 0
+
+
+def test_refused_input_leaves_the_earlier_fit():
+    model = bss.ICA().fit(X)
+    for bad in (np.full((50, 2), np.nan), np.ma.masked_greater(X[:, :2], 1)):
+        with pytest.raises(bss.InputError, match=r"NaN|masked"):
+            model.fit(bad)
+    assert model.transform(X).shape == X.shape

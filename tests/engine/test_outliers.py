@@ -16,10 +16,8 @@ def test_glitches_are_left_out_and_still_transformed(count, size, channels, n_ch
     rows = np.sort(rng.choice(len(X), count, replace=False))
     X[rows, channels] += size * rng.uniform(1, 2, X[rows, channels].shape)
     model = bss.ICA().fit(X)
-    # Pops that recur in one channel are a source like any other, if a dimension is free for it.
-    if len(model.components_) == 5:
-        np.testing.assert_array_equal(model.outliers_, rows)
-        assert np.abs(model.transform(X)[rows]).max(axis=1).min() > 20
+    np.testing.assert_array_equal(model.outliers_, rows)
+    assert np.abs(model.transform(X)[rows]).max(axis=1).min() > 20
     assert bss.metrics.sir(model.components_, A).min() > 28
 
 
@@ -61,3 +59,18 @@ def test_a_channel_that_moves_only_once_is_restored():
     X = np.column_stack([simulate.mixture(3, 5000, seed=0).X, np.arange(5000) == 77])
     model = bss.ICA().fit(X)
     np.testing.assert_allclose(model.inverse_transform(model.transform(X)), X, atol=1e-9)
+
+
+@pytest.mark.parametrize(("n_components", "noise_db"), [(5, -40), (None, None)])
+def test_repeated_pops_are_no_source(n_components, noise_db):
+    X, _, A = simulate.mixture(5, 10_000, 8, noise_db=noise_db, seed=0)
+    X[100::900, 2] += 500 * X.std()
+    assert amari_index(bss.ICA(n_components).fit(X).components_, A) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_sample_in_twenty_can_be_an_outlier(seed):
+    X, _, A = simulate.mixture(6, 10_000, seed=seed)
+    rng = np.random.default_rng(seed)
+    X[rng.choice(len(X), 500, replace=False)] = 100 * rng.standard_normal((500, 6))
+    assert amari_index(bss.ICA().fit(X).components_, A) < 0.01

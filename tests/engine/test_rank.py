@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.preprocessing import scale
 
 import bss
 from bss import simulate
@@ -20,6 +21,11 @@ def reference_in_integers(X):
     return counts - np.rint(counts.mean(axis=1, keepdims=True))
 
 
+def reference_with_hum(X):
+    recorded = np.float32(X / X.std() + 10 * np.sin(1.269 * np.arange(len(X)))[:, None])
+    return recorded - recorded.mean(axis=1, keepdims=True)
+
+
 STORES = {
     "float64": lambda X: X,
     "float32": np.float32,
@@ -33,6 +39,8 @@ STORES = {
     "six figures": np.vectorize(lambda x: float(f"{x:g}")),
     "truncated": lambda X: (X * 500).astype(np.int32),
     "unsigned": lambda X: np.rint(X * 25 + 128).clip(0, 255).astype(np.uint8),
+    "float32 with hum, then referenced": reference_with_hum,
+    "float32, then standardised": lambda X: scale(np.float64(np.float32(X))),
     "a rounded reference": reference_in_integers,
 }
 
@@ -44,7 +52,8 @@ def test_rounding_is_no_dimension(store, n_channels):
 
 
 @pytest.mark.parametrize(
-    ("store", "faintest"), [("float64", 1e-10), ("float32", 1e-5), ("16-bit audio", 1e-3)]
+    ("store", "faintest"),
+    [("float64", 1e-10), ("float64", 1e-7), ("float32", 1e-5), ("16-bit audio", 1e-3)],
 )
 def test_a_faint_source_stays(store, faintest):
     X, _, A = simulate.mixture(4, 8000, condition=1 / faintest, seed=0)

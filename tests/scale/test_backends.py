@@ -132,3 +132,15 @@ def test_an_array_stays_on_its_device(options):
     on_host = np.asarray(sources.to_device(strict.Device("CPU_DEVICE")))
     np.testing.assert_allclose(on_host, model.transform(SHORT), atol=1e-2)
     assert bss.whiten(array).data.dtype == strict.float64
+
+
+def test_sobi_and_streams_take_other_arrays_too(tmp_path):
+    waves = simulate.mixture(["sine", "square", "sawtooth"], 5000, seed=0).X
+    wanted = bss.SOBI().fit(waves).components_
+    for array in (
+        stored("zarr", waves, tmp_path),
+        strict.asarray(waves, device=strict.Device("device1")),
+    ):
+        np.testing.assert_allclose(bss.SOBI().fit(array).components_, wanted, atol=1e-9)
+        assert bss.ICA().partial_fit(array).components_.shape == (3, 3)
+    assert bss.stability(waves, bss.SOBI(), n_runs=4).index.min() > 0.9

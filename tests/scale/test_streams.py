@@ -78,3 +78,15 @@ def test_a_bad_block_changes_nothing(fault, n_seen):
     with pytest.raises(ValueError, match=r"NaN|infinity|overflow|features|sample|2D"):
         model.partial_fit(bad)
     assert pickle.dumps(model) == before
+
+
+@pytest.mark.parametrize("what", ["channel", "source"])
+@pytest.mark.parametrize(
+    ("silent", "forgetting"), [(np.s_[:4000], None), (np.s_[5000:20_000], 0.998)]
+)
+def test_what_was_silent_is_taken_up_again(what, silent, forgetting):
+    _, S, A = simulate.mixture(4, 30_000, seed=1)
+    S[silent, 1] *= what == "channel"
+    X = S @ A.T
+    X[silent, 1] *= what == "source"
+    assert amari_index(final(bss.ICA(forgetting=forgetting), X).components_, A) < 0.04
