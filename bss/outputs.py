@@ -17,7 +17,7 @@ def publishing(
 
     `names` is a regular expression for every file name that results of this kind can have. Such
     files already in `folder` are refused, before any work is done; with `overwrite` they all go,
-    so that old and new results never mix.
+    so that old and new results never mix. Whatever is put beside the scratch folder is deleted.
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file, but the results need a folder. Choose another name.")
@@ -35,7 +35,9 @@ def publishing(
     folder.mkdir(parents=True, exist_ok=True)
     try:
         # Inside the folder, so that the moves stay on one file system and need no space.
-        with tempfile.TemporaryDirectory(prefix=".bss-", dir=folder) as scratch:
+        with tempfile.TemporaryDirectory(
+            "", ".bss-", folder, ignore_cleanup_errors=True
+        ) as scratch:
             new, old = Path(scratch, "new"), Path(scratch, "old")
             new.mkdir()
             old.mkdir()

@@ -14,6 +14,7 @@ from bss.errors import InputError
 
 FilePath = str | PathLike[str]
 
+OTHER_SUFFIXES = "AAC AIF AIFC AMR BWF M4A MOV MP4 OGA OPUS WAVE WEBM WMA"
 PEAK = 0.99
 WAV_LIMIT = 2**32 - 2**16  # bytes of samples that a WAV header can count; RF64 takes over
 BYTES = {"PCM_16": 2, "PCM_24": 3, "FLOAT": 4}
@@ -35,6 +36,17 @@ class Reader(soundfile.SoundFile):
             yield block.T
         if not done:
             raise InputError(f"{path} is empty: it holds no samples. Export the recording again.")
+
+
+def is_audio(path: Path) -> bool:
+    """Whether a file is named like sound, or reads as sound. Anything else may be a table."""
+    if path.suffix[1:].upper() in {*soundfile.available_formats(), *OTHER_SUFFIXES.split()}:
+        return True
+    try:
+        with opened(path):
+            return True
+    except InputError:
+        return False
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The `bss` command. Commands import the library when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 import warnings
@@ -18,6 +20,7 @@ app = App(
     help="Blind source separation.\n\nExample: `bss separate party.wav -o talkers`",
     version=bss.__version__,
     default_parameter=Parameter(negative=()),
+    suppress_keyboard_interrupt=False,
     result_action="return_value",
 )
 for module in pkgutil.iter_modules(commands.__path__):
@@ -47,4 +50,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    # Searching the large libraries' objects for cycles would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.exit(run())

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bss.audio.results import Results, describe
+from bss.cli.text import print_columns
 
 
 def print_results(results: Results, folder: Path, *, as_json: bool, report: bool) -> None:
@@ -30,8 +31,5 @@ def print_scores(scores: dict[str, Any], *, as_json: bool) -> None:
     rows = [["reference", "estimate", *(f"{title}, dB" for title in MEASURES.values())]]
     for row in [*scores["sources"], {"reference": "mean", "estimate": ""} | scores["mean"]]:
         rows.append([row["reference"], row["estimate"], *(f"{row[m]:.2f}" for m in MEASURES)])
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = zip(row, "<<>>>>", widths, strict=True)
-        print("  ".join(f"{cell:{side}{width}}" for cell, side, width in cells))
+    print_columns(rows, n_left=2)
     print(f"Amari index: {scores['amari']:.3g}")

@@ -1,14 +1,13 @@
-"""Many recordings: where each one's results go, and running them side by side."""
+"""Many recordings: where each one's results go, and the table that sums them up."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bss import tables
-from bss.cli.clean_file import Job, Options, clean_file
+from bss.cli.batch import subfolders
+from bss.cli.clean_file import Job, Options
 from bss.eeg import formats, saved
 from bss.errors import InputError
 
@@ -51,14 +50,12 @@ def plan(
         raise InputError(f"{components} does not exist. Give a components TSV, or its folder.")
     if components and len(paths) > 1 and not components.is_dir():
         raise InputError("For several recordings, --components is the folder of their results.")
-    namesakes, neighbours = defaultdict(list), defaultdict(list)
+    neighbours = defaultdict(list)
     for path in paths:
-        namesakes[formats.split_name(path)[0].casefold()].append(path)
         neighbours[path.parent.resolve()].append(path)
     jobs = []
-    for path in paths:
-        stem = formats.split_name(path)[0]
-        within, table = _subfolder(path, namesakes[stem.casefold()]), components
+    for path, within in zip(paths, subfolders(paths, _stem), strict=True):
+        stem, table = _stem(path), components
         if components and components.is_dir():
             table = components / within / (stem + saved.TABLE_SUFFIX)
         job = Job(path, folder / within, options, table, overwrite)
@@ -66,29 +63,8 @@ def plan(
     return jobs
 
 
-def _subfolder(path: Path, namesakes: list[Path]) -> Path:
-    parents = [other.parent.resolve() for other in namesakes]
-    within = path.parent.resolve().relative_to(os.path.commonpath(parents))
-    shares_folder = parents.count(path.parent.resolve()) > 1
-    return within / path.name.replace(".", "_") if shares_folder else within
-
-
-def attempt(job: Job) -> dict[str, Any]:
-    """Clean a file. Whatever goes wrong with it is its outcome, and stops no other."""
-    try:
-        return clean_file(job)
-    except Exception as error:
-        reason = str(error) if isinstance(error, InputError | OSError) else repr(error)
-        return {"input": str(job.path), "status": "failed", "error": reason}
-
-
-def run(jobs: list[Job], n_jobs: int | None) -> Iterator[dict[str, Any]]:
-    """Yield each job's summary as it finishes."""
-    from joblib import Parallel, cpu_count, delayed
-
-    workers = min(len(jobs), n_jobs or cpu_count(only_physical_cores=True))
-    parallel = Parallel(workers, return_as="generator_unordered", batch_size=1)
-    yield from parallel(map(delayed(attempt), jobs))
+def _stem(path: Path) -> str:
+    return formats.split_name(path)[0]
 
 
 def row(summary: dict[str, Any]) -> list[str]:

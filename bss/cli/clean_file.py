@@ -17,6 +17,7 @@ from bss.errors import InputError, SeparationWarning
 from bss.outputs import publishing
 
 VERSION = 1
+MOST_BYTES_IN_MEMORY = 1 << 30  # a longer recording is cleaned in a scratch file
 SUMMARY_SUFFIX, REPORT_SUFFIX = "_summary.json", "_report.html"
 COMPANIONS = {".vhdr": r"\.vmrk|\.eeg|\.dat", ".set": r"\.fdt"}
 
@@ -75,7 +76,7 @@ def clean_file(job: Job) -> dict[str, Any]:
     with publishing(
         job.folder, names, inputs=inputs, overwrite=job.overwrite or repeated
     ) as scratch:
-        cleaned = _clean(job, source)
+        cleaned = _clean(job, source, scratch.with_name("samples"))
         notes = _write_recording(job, source, cleaned, scratch / job.output.name)
         if not in_place:
             cleaned.save_components(scratch / table.name)
@@ -93,12 +94,14 @@ def clean_file(job: Job) -> dict[str, Any]:
     return summary
 
 
-def _clean(job: Job, source: Source) -> Cleaned:
-    options = job.options
+def _clean(job: Job, source: Source, memmap: Path) -> Cleaned:
+    options, recording = job.options, source.recording
+    long = 8 * len(recording.times) * len(recording.ch_names) > MOST_BYTES_IN_MEMORY
     try:
-        return clean(source.recording, method=options.method, remove=options.remove,
+        return clean(recording, method=options.method, remove=options.remove,
                      channels=options.channels, montage=options.montage,
-                     components=job.components, seed=options.seed)  # fmt: skip
+                     components=job.components, seed=options.seed,
+                     memmap=memmap if long else None)  # fmt: skip
     except InputError as error:
         raise InputError(f"{job.path}: {error}") from None
 

@@ -1,5 +1,6 @@
 """Cleaning from end to end: prepare, decompose, label, remove, measure."""
 
+import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -125,6 +126,7 @@ def clean(
     montage: Montage = None,
     components: str | PathLike[str] | None = None,
     seed: int = 0,
+    memmap: str | PathLike[str] | None = None,
 ) -> Cleaned:
     """Remove eye, muscle, heart, line and channel noise from MNE's Raw or Epochs, in a copy.
 
@@ -142,6 +144,8 @@ def clean(
         A components TSV saved for this recording, to apply instead of a new fit.
     seed
         Chooses where the fit starts.
+    memmap
+        A new file to hold the cleaned samples instead of memory, for a Raw that is not loaded.
     """
     if not isinstance(recording, Recording):
         raise InputError(
@@ -153,7 +157,7 @@ def clean(
     described = describe(recording.info, channels, montage)
     check(recording, described)
     with mne.use_log_level("error"):
-        recording = recording.copy().load_data()
+        recording = recording.copy().load_data(**_on_disk(recording, memmap))
     check(recording, described)  # loading may have dropped epochs
     data, whole = samples_of(recording), remove == "whole"
 
@@ -185,6 +189,22 @@ def clean(
         blinks,
         signature,
     )
+
+
+def _on_disk(recording: Recording, memmap: str | PathLike[str] | None) -> dict[str, Path]:
+    """Return the options that make MNE load a recording into a file."""
+    if memmap is None or recording.preload or not isinstance(recording, mne.io.BaseRaw):
+        return {}
+    path, needed = Path(memmap), 8 * recording.n_times * len(recording.ch_names)
+    if path.exists():
+        raise InputError(f"{path} exists. Give memmap the name of a new file.")
+    # A memory map answers a full disk by killing the process.
+    if shutil.disk_usage(path.parent).free < 1.1 * needed:
+        raise InputError(
+            f"This recording needs {needed / 1e9:.1f} GB of scratch space where the results go, "
+            "and there is less. Make room, or write to another disk."
+        )
+    return {"memmap": path}
 
 
 def _references(

@@ -1,6 +1,7 @@
 """A table as a recording: which columns are channels, and which only say when or what."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -27,7 +28,7 @@ class Signals:
 
     X: Array  # samples x channels
     channels: list[str]
-    carried: list[tuple[str, list[str]]]  # each column's name and cells
+    carried: Sequence[tuple[str, list[str] | Array]]  # each column's name and cells
 
 
 def load(path: str | PathLike[str]) -> Signals:
@@ -83,5 +84,8 @@ def _from_array(path: Path) -> Signals:
         raise InputError(f"{path} must hold one 2-D array of real numbers, samples x channels.")
     index = counts_upwards(X)
     names = np.array([f"column {k + 1}" for k in range(X.shape[1])])
-    carried = [(str(names[k]), list(map(str, X[:, k].tolist()))) for k in np.flatnonzero(index)]
-    return Signals(X[:, ~index] if index.any() else X, names[~index].tolist(), carried)
+    carried = [(str(names[k]), X[:, k]) for k in np.flatnonzero(index)]
+    channels = np.flatnonzero(~index)
+    if len(channels) and np.ptp(channels) < len(channels):  # a slice stays on disk
+        return Signals(X[:, channels[0] : channels[-1] + 1], names[channels].tolist(), carried)
+    return Signals(X[:, channels], names[channels].tolist(), carried)

@@ -1,15 +1,14 @@
 import csv
 import json
-import pickle
 import shutil
-from contextlib import suppress
 
 import mne
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import bss
-from bss.cli import clean_batch
+from bss.cli import clean_batch, clean_file
 from bss.cli.clean_file import Job
 
 ENDINGS = (".edf", "-ica.fif", "_components.tsv", "_report.html", "_summary.json")
@@ -137,16 +136,16 @@ def test_many_files(command, edf, tmp_path):
 
 def test_an_interrupted_run_resumes(command, edf, tmp_path, monkeypatch):
     shutil.copy(edf, second := tmp_path / "z.edf")
-    clean_file = clean_batch.clean_file
+    original = clean_file.clean_file
 
     def interrupted(job):
         if job.path == second:
             raise KeyboardInterrupt
-        return clean_file(job)
+        return original(job)
 
     arguments = "clean", tmp_path, "-o", tmp_path / "out", "--jobs", 1, "--no-report", "--json"
-    with monkeypatch.context() as patch, suppress(SystemExit):
-        patch.setattr(clean_batch, "clean_file", interrupted)
+    with monkeypatch.context() as patch:
+        patch.setattr(clean_file, "clean_file", interrupted)
         assert command(*arguments)[0] == 130
     statuses = [each["status"] for each in json.loads(command(*arguments)[1])["recordings"]]
     assert statuses == ["already done", "cleaned"]
@@ -156,4 +155,15 @@ def test_namesakes_in_one_folder_and_companions(tmp_path):
     paths = clean_batch.recordings([tmp_path / n for n in ("a.edf", "a.vhdr", "a.eeg", "a.edf")])
     jobs = clean_batch.plan(paths, tmp_path / "out", Job(tmp_path, tmp_path).options, None, False)
     assert [job.folder.name for job in jobs] == ["a_edf", "a_vhdr"]
-    assert pickle.dumps((clean_batch.attempt, jobs))
+
+
+def test_a_long_recording_is_cleaned_on_disk(command, edf, tmp_path, monkeypatch):
+    command("clean", edf, "-o", tmp_path / "usual", "--no-report")
+    kinds, clean = [], clean_file.clean
+    monkeypatch.setattr(clean_file, "MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(clean_file, "clean", lambda *a, **k: kinds.append(c := clean(*a, **k)) or c)
+    assert command("clean", edf, "-o", tmp_path / "long", "--no-report")[0] == 0
+    assert isinstance(kinds[0].raw._data, np.memmap)
+    usual, long = ({p.name: p for p in (tmp_path / n).iterdir()} for n in ("usual", "long"))
+    assert usual.keys() == long.keys()
+    assert usual[edf.name].read_bytes() == long[edf.name].read_bytes()

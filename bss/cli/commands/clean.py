@@ -1,15 +1,24 @@
 """`bss clean`."""
 
-import atexit
-import gc
 import json as json_format
-import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter, validators
 
-from bss.cli.options import Method, Output, Overwrite, on_terminal
+from bss.cli.options import (
+    Jobs,
+    Json,
+    Method,
+    NoReport,
+    Output,
+    Overwrite,
+    Scheduler,
+    Seed,
+    on_terminal,
+)
+from bss.cli.text import print_columns
 from bss.outputs import publishing
 from bss.progress import bar
 
@@ -32,10 +41,11 @@ def clean(
     channels: str | None = None,
     montage: str | None = None,
     method: Method = "natural-gradient",
-    seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
-    jobs: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
-    no_report: bool = False,
-    json: bool = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_report: NoReport = False,
+    json: Json = False,
     overwrite: Overwrite = False,
 ) -> int:
     """Remove blinks, eye movements, muscle and heartbeat from EEG recordings.
@@ -60,56 +70,43 @@ def clean(
         Electrode positions: one of MNE's montages, such as biosemi64, or a file.
     method
         The separation method.
-    seed
-        Chooses where the fit starts.
-    jobs
-        How many files to clean at once. By default, one for each core.
-    no_report
-        Skip the HTML report.
-    json
-        Print the summary as JSON.
     """
-    # Searching the large libraries' objects for cycles would take a fifth of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    from bss.cli import clean_batch
+    from bss.cli import batch, clean_batch
     from bss.cli.clean_file import Options, clean_file
 
     names = None if channels is None else [name.strip() for name in channels.split(",")]
     options = Options(method, remove, format, rate, names, montage, seed, not no_report)
+    if scheduler is not None:  # its workers have other working folders
+        recordings, output = [path.absolute() for path in recordings], output.absolute()
+        components = components and components.absolute()
+        if montage and Path(montage).is_file():
+            options = replace(options, montage=str(Path(montage).absolute()))
     planned = clean_batch.plan(
         clean_batch.recordings(recordings), output, options, components, overwrite
     )
-    if len(planned) == 1:
+    if len(planned) == 1 and scheduler is None:
         with bar(f"Cleaning {planned[0].path.name}", on_terminal()) as show:
             summaries = [clean_file(planned[0])]
             show(1)
     else:
-        summaries = _clean_many(planned, output, jobs)
+        summaries = _clean_many(planned, output, jobs, scheduler)
     if json:
         print(json_format.dumps({"bss_format": 1, "recordings": summaries}, indent=1))
     else:
-        (_print_one if len(summaries) == 1 else _print_table)(summaries)
-    for summary in summaries:
-        for warning in summary.get("warnings", ()):
-            print(f"Warning: {summary['input']}: {warning}", file=sys.stderr)
-        if "error" in summary:
-            print(f"Error: {summary['error']}", file=sys.stderr)
-    return int(any("error" in summary for summary in summaries))
+        (_print_one if len(summaries) == 1 and scheduler is None else _print_table)(summaries)
+    return batch.report_faults(summaries)
 
 
-def _clean_many(planned: "list[Job]", folder: Path, n_jobs: int | None) -> list[dict[str, Any]]:
-    from bss.cli import clean_batch
+def _clean_many(
+    planned: "list[Job]", folder: Path, n_jobs: int | None, scheduler: str | None
+) -> list[dict[str, Any]]:
+    from bss.cli import batch, clean_batch, clean_file
 
-    table, done = folder / SUMMARY, {}
+    table = folder / SUMMARY
     ours = table.is_file() and clean_batch.is_summary_table(table)
     inputs, overwrite = [job.path for job in planned], ours or planned[0].overwrite
     with publishing(folder, r"summary\.tsv", inputs=inputs, overwrite=overwrite) as scratch:
-        with bar("Cleaning:", on_terminal()) as show:
-            for summary in clean_batch.run(planned, n_jobs):
-                done[summary["input"]] = summary
-                show(len(done) / len(planned), f"{len(done)} of {len(planned)} files")
-        summaries = [done[str(path)] for path in inputs]
+        summaries = batch.run_all(clean_file.clean_file, planned, n_jobs, scheduler)
         clean_batch.write_table(scratch / SUMMARY, summaries)
     return summaries
 
@@ -128,9 +125,7 @@ def _print_table(summaries: list[dict[str, Any]]) -> None:
 
     header = ["recording", "status", "removed", "blinks", "% gone", "% alpha", "bad channels"]
     rows = [header, *(row(summary)[: len(header)] for summary in summaries)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for cells in rows:
-        print("  ".join(map(str.ljust, cells, widths)).rstrip())
+    print_columns(rows)
     for summary in summaries:
         for sentence in summary.get("summary", ()):
             if "MEG channels" in sentence:

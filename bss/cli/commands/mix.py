@@ -6,7 +6,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from bss.cli.options import Overwrite
+from bss.cli.options import Overwrite, Seed
 from bss.errors import InputError
 from bss.outputs import publishing
 
@@ -19,7 +19,7 @@ def mix(
     rir: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
     channels: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=32))] = None,
     noise: float | None = None,
-    seed: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 0,
+    seed: Seed = 0,
     overwrite: Overwrite = False,
 ) -> None:
     """Make a known mixture of sounds, and keep its truth for `bss score`.
@@ -39,8 +39,6 @@ def mix(
         How many channels the random matrix makes. By default, one for each source.
     noise
         The level of added white noise against the mixture, in dB, such as -40.
-    seed
-        Chooses the matrix and the noise.
     """
     from bss.audio import mixing
 

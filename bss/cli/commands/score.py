@@ -5,6 +5,8 @@ from typing import Annotated
 
 from cyclopts import Group, Parameter, validators
 
+from bss.cli.options import Json
+
 AGAINST = Group("Score against one of", validator=validators.LimitedChoice(1, 1))
 
 
@@ -16,7 +18,7 @@ def score(
     references: Annotated[
         list[Path] | None, Parameter(group=AGAINST, consume_multiple=True)
     ] = None,
-    json: bool = False,
+    json: Json = False,
 ) -> None:
     """Score separated sounds: Amari index, SIR, SDR, SAR and SI-SDR.
 
@@ -30,8 +32,6 @@ def score(
         A mixture that `bss mix` made, or its truth file.
     references
         Audio files of the true sources, in any order.
-    json
-        Print JSON instead of a table.
     """
     from bss.audio.mixing import load_truth
     from bss.audio.scoring import load_signals, score_signals

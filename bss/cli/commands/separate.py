@@ -1,31 +1,13 @@
 """`bss separate`."""
 
+import json as json_format
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from bss.cli.options import Method, Output, Overwrite, on_terminal
-from bss.cli.separate_table import separate_table
-from bss.errors import InputError
-from bss.outputs import publishing
-
-TABLE_RESULTS = r"sources\.csv|mixing\.csv"
-OTHER_AUDIO = {
-    "AAC",
-    "AIF",
-    "AIFC",
-    "AMR",
-    "BWF",
-    "M4A",
-    "MOV",
-    "MP4",
-    "OGA",
-    "OPUS",
-    "WAVE",
-    "WEBM",
-    "WMA",
-}
+from bss.cli.options import Jobs, Json, Method, NoReport, Output, Overwrite, Scheduler, on_terminal
+from bss.cli.text import print_columns
 
 
 def separate(
@@ -36,10 +18,13 @@ def separate(
     sources: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     model: Literal["auto", "instantaneous", "room"] = "auto",
     method: Method | None = None,
-    no_report: bool = False,
-    json: bool = False,
+    each: bool = False,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    no_report: NoReport = False,
+    json: Json = False,
     overwrite: Overwrite = False,
-) -> None:
+) -> int:
     """Separate a recording into its sources.
 
     Example: `bss separate party.wav -o talkers`
@@ -54,47 +39,32 @@ def separate(
     model
         How the sounds were mixed: without delay, as by a mixing desk, or through a room.
     method
-        An ICA method for an instantaneous mixture. Without it, sound is separated by its sparsity.
-    no_report
-        Do not write report.html.
-    json
-        Print summary.json instead of text.
+        The separation method, for an instantaneous mixture. Without it, sound is separated by its
+        sparsity, and a table by natural-gradient.
+    each
+        Take each file as a recording of its own, with a subfolder for its results. Implied by
+        --scheduler.
     """
-    from bss.audio.results import NAMES, write_results
-    from bss.cli.audio_text import print_results
+    from bss.cli import batch
+    from bss.cli.separate_file import Job, separate_and_print, separate_quietly
 
-    table = len(recordings) == 1 and _is_table(recordings[0])
-    if table and (model == "room" or json):
-        raise InputError(
-            f"{recordings[0]} is not an audio file, and --model room and --json are for sound. "
-            "Leave them out to separate a table."
-        )
-    names = f"{NAMES}|{TABLE_RESULTS}"
-    with publishing(output, names, inputs=recordings, overwrite=overwrite) as folder:
-        if table:
-            separate_table(recordings[0], folder, sources, method)
-        else:
-            results = write_results(recordings, folder, sources, model, method, on_terminal())
-            if not no_report:
-                from bss.report.audio import write_report
+    def job(paths: list[Path], folder: Path) -> Job:
+        return Job(paths, folder, sources, model, method, not no_report, overwrite, recordings)
 
-                write_report(folder / "report.html", results)
-    if table:
-        print(f"Wrote {output}")
+    if not each and scheduler is None:
+        separate_and_print(job(recordings, output), json, on_terminal())
+        return 0
+
+    # Workers have other working folders.
+    recordings = list(dict.fromkeys(path.absolute() for path in recordings))
+    folders = batch.subfolders(recordings, lambda path: path.stem)
+    planned = [
+        job([path], output.absolute() / folder / path.stem)
+        for path, folder in zip(recordings, folders, strict=True)
+    ]
+    summaries = batch.run_all(separate_quietly, planned, jobs, scheduler)
+    if json:
+        print(json_format.dumps({"recordings": summaries}, indent=2))
     else:
-        print_results(results, output, as_json=json, report=not no_report)
-
-
-def _is_table(path: Path) -> bool:
-    """A table can have any extension but an audio format's."""
-    import soundfile
-
-    from bss.audio.files import opened
-
-    if path.suffix[1:].upper() in {*soundfile.available_formats(), *OTHER_AUDIO}:
-        return False
-    try:
-        with opened(path):
-            return False
-    except InputError:
-        return True
+        print_columns([[one["input"], one["status"], one.get("output", "")] for one in summaries])
+    return batch.report_faults(summaries)

@@ -1,20 +1,63 @@
 """Many files side by side: in processes on this machine, or on a Dask scheduler's workers."""
 
+import os
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from bss.cli.options import on_terminal
 from bss.errors import InputError
+from bss.progress import bar
 
 Summary = dict[str, Any]
 
 CONNECT_SECONDS = 4
 
 
-def spread(
+def subfolders(paths: Sequence[Path], stem: Callable[[Path], str]) -> list[Path]:
+    """Keep the results of namesakes apart, in subfolders named after the folders they are in."""
+    namesakes = defaultdict(list)
+    for path in paths:
+        namesakes[stem(path).casefold()].append(path.parent.resolve())
+
+    def subfolder(path: Path) -> Path:
+        parents, own = namesakes[stem(path).casefold()], path.parent.resolve()
+        within = own.relative_to(os.path.commonpath(parents))
+        return within / path.name.replace(".", "_") if parents.count(own) > 1 else within
+
+    return list(map(subfolder, paths))
+
+
+def run_all(
+    work: Callable[[Any], Summary], jobs: Sequence[Any], n_jobs: int | None, scheduler: str | None
+) -> list[Summary]:
+    """Return the summary of each job, which has a `path`. A failure stops no other job."""
+    summaries: dict[int, Summary] = {}
+    with bar("Files:", on_terminal()) as show:
+        for position, summary in _spread(work, jobs, n_jobs, scheduler):
+            summaries[position] = {"input": str(jobs[position].path)} | summary
+            show(len(summaries) / len(jobs), f"{len(summaries)} of {len(jobs)}")
+    return [summaries[position] for position in range(len(jobs))]
+
+
+def report_faults(summaries: Sequence[Summary]) -> int:
+    """Print each file's warnings and error, and return the exit code."""
+    for summary in summaries:
+        for warning in summary.get("warnings", ()):
+            print(f"Warning: {summary['input']}: {warning}", file=sys.stderr)
+        if error := summary.get("error"):
+            name = "" if summary["input"] in error else f"{summary['input']}: "
+            print(f"Error: {name}{error}", file=sys.stderr)
+    return int(any("error" in summary for summary in summaries))
+
+
+def _spread(
     work: Callable[[Any], Summary], jobs: Sequence[Any], n_jobs: int | None, scheduler: str | None
 ) -> Iterator[tuple[int, Summary]]:
-    """Yield each job's position and summary as it finishes. A failure stops no other job."""
+    """Yield each job's position and summary as it finishes."""
     attempt = partial(_attempt, work)
     if scheduler is not None:
         return _on_scheduler(attempt, jobs, _connect(scheduler))
@@ -55,7 +98,9 @@ def _connect(address: str) -> Any:
         client.wait_for_workers(1, timeout=CONNECT_SECONDS)
     except TimeoutError:
         client.close()
-        raise InputError(f"The scheduler has no workers. Start some: dask worker {address}") from None
+        raise InputError(
+            f"The scheduler has no workers. Start some: dask worker {address}"
+        ) from None
     return client
 
 
