@@ -12,6 +12,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
+          paths: [.]
           options:
             docstring_style: numpy
             docstring_options: { warn_unknown_params: false }
@@ -21,3 +22,26 @@ plugins:
             show_bases: false
             members_order: source
             filters: ["!^_"]
+nav:
+  - index.md
+  - Using it:
+      - ica.md
+      - scikit-learn.md
+      - sobi.md
+      - audio.md
+      - eeg.md
+      - tables.md
+      - command-line.md
+      - scale.md
+  - Methods:
+      - methods.md
+      - geometry.md
+      - natural-gradient.md
+      - subspaces.md
+      - experiments.md
+  - Look-up:
+      - api.md
+      - formats.md
+      - benchmarks.md
+      - recordings.md
+      - architecture.md

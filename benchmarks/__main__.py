@@ -16,6 +16,7 @@ SUITES = [
     "eeg",
     "geometry",
     "scale",
+    "interfaces",
 ]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -1,8 +1,10 @@
 """Put two talkers in a room, record them with two microphones, and pull them apart."""
 
+import numpy as np
 import soundfile
 
 from bss import audio, metrics
+from bss.report import plot_sources
 
 talkers, rate = audio.demo_talkers()
 room = audio.room_responses(2, 2, rate, rt60=0.3)
@@ -18,4 +20,10 @@ for name, signals in ("Before", party.x), ("After", result.sources):
 
 for number, source in enumerate(result.sources.T, start=1):
     soundfile.write(f"talker_{number}.wav", source, rate)
-print("Wrote party.wav, talker_1.wav and talker_2.wav")
+
+traces = {"microphone 1": party.x[:, 0]}
+for talker, output in enumerate(metrics.match(result.sources, party.references)):
+    traces[f"talker {talker + 1}, separated"] = result.sources[:, output]
+    traces[f"talker {talker + 1}, alone"] = party.references[:, talker]
+plot_sources(np.column_stack(list(traces.values())), rate, list(traces)).savefig("party.png")
+print("Wrote party.wav, talker_1.wav, talker_2.wav and party.png")

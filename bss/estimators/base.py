@@ -58,16 +58,25 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             return affine(X, mapper) if out is None else write_rows(affine, X, out, mapper)
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
-        # scikit-learn's conversion takes longer than a small block does, so plain floats skip it.
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
-        if plain or is_elsewhere(X) or np.ma.isMaskedArray(X):
-            return validate_data(self, as_rows(X), reset=reset, skip_check_array=True)
+        """Return X as rows, checked against the fit unless `reset`. Nothing is recorded."""
+        # scikit-learn's checks take longer than a small fit's passes, so plain floats skip them.
+        if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f":
+            if reset or (X.shape[1] == self.n_features_in_ and not self._has_names):
+                return X
+        elif is_elsewhere(X) or np.ma.isMaskedArray(X):
+            return validate_data(copy(self), as_rows(X), reset=reset, skip_check_array=True)
         # The first pass finds non-finite values for free, and integers need no float copy.
-        return validate_data(self, X, reset=reset, dtype="numeric", ensure_all_finite=False)
+        return validate_data(copy(self), X, reset=reset, dtype="numeric", ensure_all_finite=False)
 
-    def _validate_for_fit(self, X: Any) -> Any:
-        # On a copy, so that input which is refused leaves an earlier fit as it was.
-        return copy(self)._validate(X, reset=True)
+    @property
+    def _has_names(self) -> bool:
+        return hasattr(self, "feature_names_in_")
+
+    def _store_channels(self, X: Any, recording: Any) -> None:
+        """Record the channels of X, which `_validate` turned into `recording`."""
+        if X is not recording or self._has_names:
+            validate_data(self, X if hasattr(X, "columns") else recording, skip_check_array=True)
+        self.n_features_in_ = int(recording.shape[1])
 
     def _store_matrices(self, X: Any, *matrices: Array) -> None:
         dtype = np.float32 if str(X.dtype).endswith("float32") else np.float64
@@ -76,8 +85,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         )
 
     def _store(self, result: Unmixing, X: Any, recording: Any, tol: float) -> None:
-        """Keep the result of a fit to X, which `_validate_for_fit` turned into `recording`."""
-        validate_data(self, X if hasattr(X, "columns") else recording, skip_check_array=True)
+        self._store_channels(X, recording)
         self._store_matrices(
             recording, result.unmixing, result.mixing, result.mean, result.whitening
         )

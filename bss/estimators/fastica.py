@@ -56,7 +56,7 @@ class FastICA(Unmixer):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the sources in X, an array of samples x channels, which is left unchanged."""
-        recording = self._validate_for_fit(X)
+        recording = self._validate(X, reset=True)
         settings = self._settings()
         result = ica(recording, settings)
         if self.whiten == "arbitrary-variance":  # sources of unit norm, as scikit-learn's are

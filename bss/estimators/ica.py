@@ -1,12 +1,10 @@
 """The ICA estimator."""
 
-from copy import copy
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import validate_data
 
 from bss.errors import InputError
 from bss.estimators.base import Unmixer, seed_of
@@ -107,7 +105,7 @@ class ICA(Unmixer):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the sources in X, an array of samples x channels, which is left unchanged."""
-        recording = self._validate_for_fit(X)
+        recording = self._validate(X, reset=True)
         with fit_progress(self.progress, self.tol) as progress:
             result = ica(recording, self._settings(progress))
         self.sir_: Any = result.sir
@@ -131,8 +129,7 @@ class ICA(Unmixer):
                 "sample: to remember n samples, use 1 - 1 / n."
             )
         fitted = self.__sklearn_is_fitted__()
-        # On a copy, because validation records the block's width and names.
-        block = copy(self)._validate(X, reset=not fitted)
+        block = self._validate(X, reset=not fitted)
         stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
         with threads(1, block.shape[0] * block.shape[1] ** 2):
             stream = stream.after(
@@ -141,7 +138,7 @@ class ICA(Unmixer):
         now = stream.tracker
         assert now is not None
         if not fitted:
-            validate_data(self, X, skip_check_array=True)
+            self._store_channels(X, block)
             self.n_iter_, self.history_, self.outliers_ = 0, np.empty(0), np.empty(0, dtype=np.intp)
         self._store_matrices(block, now.W, now.mixing, now.mean, now.whitening)
         self._stream, self.sir_, self.converged_ = stream, now.sir, stream.first_blocks is None

@@ -67,7 +67,7 @@ class SOBI(Unmixer):
 
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the sources in X, an array of samples x channels in the order of time."""
-        recording = self._validate_for_fit(X)
+        recording = self._validate(X, reset=True)
         if not isinstance(self.orthogonal, bool | np.bool_):
             raise InputError(f"orthogonal must be True or False, not {self.orthogonal!r}.")
         with fit_progress(self.progress, self.tol) as progress:

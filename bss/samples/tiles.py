@@ -47,7 +47,8 @@ def cut(blocks: Iterable[Array]) -> Iterator[Array]:
     """Turn blocks of one tile into float32 blocks: whole tiles, and the rest if any."""
     for block in blocks:
         xp, (_, n_channels, n_samples) = namespace(block), block.shape
-        length = min(tile_length(n_channels) if xp is np else DEVICE_TILE, n_samples)
+        length = tile_length(n_channels) if xp is np else DEVICE_TILE
+        length = n_samples if n_samples < 2 * length else length
         whole = n_samples - n_samples % length
         tiles = xp.reshape(block[0, :, :whole], (n_channels, -1, length))
         yield _single(xp.permute_dims(tiles, (1, 0, 2)))

@@ -15,15 +15,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bss.arrays import Array
-from bss.errors import InputError
 from bss.manifolds import GeneralLinear
-from bss.optim import Driver, Iterate, Problem, Progress, Result, descend, lbfgs
+from bss.optim import Driver, Iterate, Problem, Progress, Result
+from bss.separation import stacks
 
 Floor = Callable[[Array], Array]  # from variances (outputs x matrices) to each output's floor
 
 LEAST_FLOOR = 1e-13  # a variance this far below its mean is rounding error, and may be negative
 MIN_CURVATURE = 1e-9  # two outputs whose variances rise and fall together have none
-NEAR = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,39 +98,14 @@ def joint_diagonalise(
     rows of W give that mean a unit diagonal. The faintest variances weigh most in the cost, so if
     they are mere noise, `floor` should say how much to add to those of each output.
     """
-    white, whitening = _whiten(np.asarray(matrices, dtype=np.float64))
+    C = stacks.as_stack(matrices)
+    white, whitening = stacks.whitened(C, C.mean(axis=0), "The mean of the matrices")
     problem, driver = JointDiagonalisation(white, floor), Driver(max_iter, progress)
-    W = _first_guess(white) if start is None else start @ np.linalg.inv(whitening)
-    # Far from the answer, L-BFGS's memory misleads it and doubles the steps.
-    for _ in range(2 if floor else 1):
-        W = driver.run(descend(problem, problem.refloor(W), preconditioned=True), NEAR, 25).point
-    result = driver.run(lbfgs(problem, problem.refloor(W)), tol)
+    W = stacks.first_guess(white) if start is None else start @ np.linalg.inv(whitening)
+    for _ in range(2 if floor else 0):  # the floors follow the outputs
+        W = stacks.approach(driver, problem, problem.refloor(W)).point
+    result = stacks.converge(driver, problem, problem.refloor(W), tol)
     W = result.point
     unmixing = W / np.linalg.norm(W, axis=1, keepdims=True) @ whitening
     last = result.last
     return replace(result, last=Iterate(unmixing, last.cost, last.gradient, last.residual))
-
-
-def _whiten(C: Array) -> tuple[Array, Array]:
-    """Return the stack in coordinates where its mean is the identity, and the change to them."""
-    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size:
-        raise InputError(f"The matrices must be a stack, count x d x d, not of shape {C.shape}.")
-    size, mean = C.shape[1], C.mean(axis=0)
-    if not np.isfinite(mean).all():
-        raise InputError("The matrices contain NaN or infinity.")
-    scales = np.sqrt(np.maximum(mean.diagonal(), np.finfo(float).tiny))
-    values, axes = np.linalg.eigh(mean / np.outer(scales, scales))
-    if not values[0] > 1e-15 * values[-1]:
-        raise InputError(
-            "The mean of the matrices is not positive definite. If they are covariances, drop the "
-            "channels that are constant or combinations of the others."
-        )
-    whitening = (axes / np.sqrt(values)).T / scales
-    half = (C.reshape(-1, size) @ whitening.T).reshape(C.shape)
-    return (half.swapaxes(1, 2).reshape(-1, size) @ whitening.T).reshape(C.shape), whitening
-
-
-def _first_guess(white: Array) -> Array:
-    """Return the eigenvectors of sum_k C_k^2, which are the answer if an exact one exists."""
-    stacked = white.reshape(-1, white.shape[1])
-    return np.linalg.eigh(stacked.T @ stacked).eigenvectors.T

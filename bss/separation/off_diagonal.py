@@ -8,19 +8,18 @@ each pair of outputs moves by itself, so that convergence to such a solution is 
 from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from math import isfinite, sqrt
+from math import sqrt
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bss.arrays import Array
-from bss.errors import InputError
 from bss.manifolds import Orthogonal, SpecialLinear
 from bss.manifolds.base import symmetric_part
-from bss.optim import Driver, Iterate, Problem, Progress, Result, descend, lbfgs
+from bss.optim import Driver, Iterate, Problem, Progress, Result
+from bss.separation import stacks
 
 MIN_CURVATURE = 1e-13  # two outputs whose diagonals match in every D_k have none
-NEAR = 1e-2
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,45 +117,14 @@ def diagonalise_off(
     first matrix must be positive definite, as the covariance at lag 0 is. The search then starts
     by whitening that matrix, and the rows of W give it a unit diagonal.
     """
-    C = np.asarray(matrices, dtype=np.float64)
-    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size or not isfinite(np.vdot(C, C)):
-        raise InputError(f"The matrices must be finite and count x d x d; the shape is {C.shape}.")
-    C = symmetric_part(C)
+    C = symmetric_part(stacks.as_stack(matrices))
     if not orthogonal:
-        whitening = _whitening(C[0])
-        C = whitening @ C @ whitening.T
+        C, whitening = stacks.whitened(C, C[0], "Without orthogonality, the first matrix")
     problem = RotatedOffDiagonal(C) if orthogonal else ShearedOffDiagonal(C)
-    driver = Driver(max_iter, progress)
-    # Far from the answer, L-BFGS's memory would mislead it.
-    result = driver.run(descend(problem, _first_guess(C), preconditioned=True), max(tol, NEAR), 25)
-    if result.last.residual > tol:
-        result = driver.run(lbfgs(problem, result.point), tol)
+    result = stacks.converge(Driver(max_iter, progress), problem, stacks.first_guess(C), tol)
     last = result.last
     W = last.point
     if not orthogonal:
         W = W / np.linalg.norm(W, axis=1, keepdims=True) @ whitening
     found = Iterate(W, last.cost * problem.scale**2, last.gradient, last.residual)
     return Result(found, result.history, result.outcome)
-
-
-def _whitening(covariance: Array) -> Array:
-    try:
-        return np.linalg.inv(np.linalg.cholesky(covariance))
-    except np.linalg.LinAlgError:
-        raise InputError(
-            "Without orthogonality the first matrix must be positive definite. Put the "
-            "covariance first, without channels that are combinations of the others."
-        ) from None
-
-
-def _first_guess(C: Array) -> Array:
-    """Return the eigenvectors of a sum of the matrices whose eigenvalues are well spread out.
-
-    Each matrix is weighted by its likeness to the one that is furthest from a multiple of I.
-    """
-    size, flat = C.shape[1], C.reshape(len(C), -1)
-    means = flat[:, :: size + 1].sum(axis=1) / size
-    k = (np.vecdot(flat, flat) - size * means * means).argmax()
-    weights = flat.dot(flat[k]) - size * means[k] * means
-    weights += 1e-3 * weights[k] * np.sin(np.arange(1, len(C) + 1))  # so that none is left out
-    return np.linalg.eigh(weights.dot(flat).reshape(size, size)).eigenvectors.T

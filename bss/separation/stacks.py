@@ -1,0 +1,61 @@
+"""What both kinds of joint diagonalisation do with their stack of matrices, count x d x d."""
+
+from contextlib import suppress
+from math import isfinite
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bss.arrays import Array
+from bss.errors import InputError
+from bss.optim import Driver, Problem, Result, descend, lbfgs
+
+NEAR = 1e-2
+
+
+def as_stack(matrices: ArrayLike) -> Array:
+    C = np.asarray(matrices, dtype=np.float64)
+    if C.ndim != 3 or C.shape[1] != C.shape[2] or not C.size:
+        raise InputError(f"The matrices must be a stack, count x d x d, not of shape {C.shape}.")
+    if not isfinite(C.sum()):
+        raise InputError("The matrices must be finite, but they contain NaN or infinity.")
+    return C
+
+
+def whitened(C: Array, reference: Array, name: str) -> tuple[Array, Array]:
+    """Return the stack in coordinates where `reference` is the identity, and the change to them."""
+    with suppress(np.linalg.LinAlgError):
+        root = np.linalg.cholesky(reference)
+        if (root.diagonal() ** 2 > 1e-15 * reference.diagonal()).all():
+            whitening, size = np.linalg.inv(root), len(root)
+            half = C.reshape(-1, size).dot(whitening.T).reshape(C.shape)
+            return half.mT.reshape(-1, size).dot(whitening.T).reshape(C.shape), whitening
+    raise InputError(
+        f"{name} must be positive definite, and is not. If the matrices are covariances, drop the "
+        "channels that are constant or combinations of the others."
+    )
+
+
+def first_guess(C: Array) -> Array:
+    """Return the eigenvectors of a sum of the matrices whose eigenvalues are well spread out.
+
+    Each matrix is weighted by its likeness to the one that is furthest from a multiple of I.
+    """
+    size, flat = C.shape[1], C.reshape(len(C), -1)
+    means = flat[:, :: size + 1].sum(axis=1) / size
+    k = (np.vecdot(flat, flat) - size * means * means).argmax()
+    weights = flat.dot(flat[k]) - size * means[k] * means
+    weights += 1e-3 * weights[k] * np.sin(np.arange(1, len(C) + 1))  # so that none is left out
+    return np.linalg.eigh(weights.dot(flat).reshape(size, size)).eigenvectors.T
+
+
+def approach(driver: Driver, problem: Problem, start: Array, tol: float = NEAR) -> Result:
+    """Take plain Newton steps, because far from the answer L-BFGS's memory would mislead it."""
+    return driver.run(descend(problem, start, preconditioned=True), max(tol, NEAR), 25)
+
+
+def converge(driver: Driver, problem: Problem, start: Array, tol: float) -> Result:
+    result = approach(driver, problem, start, tol)
+    if result.last.residual <= tol or result.n_iter >= driver.max_iter:
+        return result
+    return driver.run(lbfgs(problem, result.point), tol)
