@@ -24,7 +24,7 @@ class Nonlinearity:
     """
 
     terms: Callable[[Any, Any], tuple[Any, Any, Any]]
-    coefficients: Array  # outputs (or 1, for all of them) x pieces x 4
+    coefficients: Array  # outputs x pieces x 4; without pieces, all outputs share theirs
     piece: Callable[[Any], Any] | None = None
     compilable: bool = True  # False if `terms` calls a user's function
 
@@ -32,7 +32,9 @@ class Nonlinearity:
         """Return G, g and h of outputs that lie along the last axis but one."""
         xp = namespace(Y)
         n_outputs, n_pieces, _ = self.coefficients.shape
-        rows = _first_rows(Y, n_outputs, n_pieces) + (self.piece(Y) if self.piece else 0)
+        if self.piece is None:  # one function for all outputs
+            return self.terms(Y, self.coefficients[0, 0].tolist())
+        rows = _first_rows(Y, n_outputs, n_pieces) + self.piece(Y)
         table = beside(Y, self.coefficients.reshape(-1, N_COEFFICIENTS))
         p = xp.reshape(xp.take(table, xp.reshape(rows, (-1,)), axis=0), (*rows.shape, -1))
         return self.terms(Y, [p[..., k] for k in range(N_COEFFICIENTS)])

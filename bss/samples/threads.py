@@ -62,12 +62,12 @@ def threads(n_jobs: int | None, n_values: int) -> Iterator[Mapper]:
 
     `n_jobs=None` takes as many threads as BLAS would, and -1 one per core, as in joblib.
     """
-    if n_values < SMALL_JOB:
-        yield map
-        return
     # Once glibc has freed a large array it keeps smaller ones for reuse. Until then it returns
     # each block's temporaries to the system, and the page faults double the time of a pass.
     np.empty(1 << 21)
+    if n_values < SMALL_JOB:
+        yield map
+        return
     with _serial_blas as usual:
         if n_jobs is not None and n_jobs < 0:
             from joblib import cpu_count

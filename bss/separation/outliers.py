@@ -41,7 +41,7 @@ def far_rows(rows: Rows, pilot: Array) -> Array:
 def _bulk(pilot: Array) -> tuple[Array, Array] | None:
     """Return a centre and a matrix that put the bulk of the samples inside the unit ball."""
     repeated = (pilot[:, 1:] == pilot[:, :-1]).all(axis=0)  # rests say nothing of scale
-    pilot = pilot[:, 1:][:, ~repeated]
+    pilot = pilot[:, 1:].compress(~repeated, axis=1)
     n_channels, n_samples = pilot.shape
     if n_samples < max(50, 5 * n_channels) or not np.isfinite(pilot).all():
         return None
@@ -55,10 +55,10 @@ def _bulk(pilot: Array) -> tuple[Array, Array] | None:
     pilot = np.clip(pilot, -1e30 * scales[:, None], 1e30 * scales[:, None]) / scales[:, None]
     sizes = np.abs(pilot).max(axis=0)
     for _ in range(2):
-        kept = pilot[:, sizes <= np.partition(sizes, rank)[rank]]
+        kept = pilot.compress(sizes <= np.partition(sizes, rank)[rank], axis=1)
         variances, axes = np.linalg.eigh(kept @ kept.T / kept.shape[1])
         matrix = (axes / np.sqrt(np.maximum(variances, 1e-12 * variances[-1]))).T
-        sizes = np.linalg.norm(matrix @ pilot, axis=0)
+        sizes = np.sqrt(squared_norms((matrix @ pilot)[None])[0])
     return centre, matrix / scales / np.partition(sizes, rank)[rank]
 
 

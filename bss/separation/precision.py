@@ -44,7 +44,7 @@ def _lowest_bits(values: Array) -> Array:
 
 
 def _relative_errors(values: Array) -> Array:
-    values = values[:, :: max(1, values.shape[1] // 256)]
+    values = values[:, :: max(1, values.shape[1] // 64)]
     errors = np.full(len(values), FLOAT64_ERROR)
 
     def fits(scaled: Array, dtype: type) -> Any:
