@@ -5,10 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.spectra import filtered, short_spectra
+from bss.audio.spectra import SHORT_WINDOW, filtered, short_spectra, window_size
 from bss.audio.tracks import InMemory
 
 DELAYED = 0.003
+HUM_BINS = 12
+EMPTY_BAND = 0.01  # of a signal's power
 MUCH_LOUDER, INAUDIBLE = 16, 300  # ratios of power: 12 and 25 dB
 GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
 STEADY_NOISE = 0.7, 0.83  # the steadiness of Gaussian noise is pi / 4
@@ -47,7 +49,7 @@ def delay_evidence(x: Array, rate: float) -> float:
     A real mixing matrix makes a lead as likely as a lag in every bin, whatever the sources are.
     Delay or echo favours one of them, and the same one all through the recording.
     """
-    X = short_spectra(x, rate, 4000)[:, 1:]
+    X = _telling_spectra(x, rate, 4000)[:, 1:]
     X = X[:, :, X.any(axis=(0, 1))]
     # Alternate stretches are compared, because chance does not repeat from one to the other.
     halves = np.arange(X.shape[2]) * 8 // X.shape[2] % 2
@@ -59,13 +61,17 @@ def delay_evidence(x: Array, rate: float) -> float:
         # Steady tones repeat their chance leads, but those cancel when weighed by power.
         leads *= np.abs(cross.imag.sum(axis=1)).sum() > 2e-3 * np.abs(cross).sum()
         agreement = (leads @ means).prod(axis=1)
+        # Two sources with the same mains hum keep one phase in its few bins, and no room did that.
+        steadiest, powers = np.argsort(agreement)[-HUM_BINS:], np.abs(cross).sum(axis=1)
+        if powers[steadiest].sum() < 0.5 * powers.sum():
+            agreement = np.minimum(agreement, agreement[steadiest[0]])
         chance = 6 * np.sqrt(2) * np.linalg.norm(np.minimum(agreement, 0)) / len(agreement)
         evidence.append(agreement.mean() / max(DELAYED, chance))
     return float(max(evidence))
 
 
 def resemblance(sources: Array, rate: float) -> Resemblance:
-    magnitudes = np.abs(short_spectra(sources, rate, 8000))
+    magnitudes = np.abs(_telling_spectra(sources, rate, 8000))
     magnitudes = magnitudes[:, :, magnitudes.sum(axis=(0, 1)) > 1e-6 * magnitudes.max()]
     overlap, levels = _cosines(magnitudes)
     leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=2, keepdims=True))
@@ -124,6 +130,16 @@ def home_channels(levels: Array) -> list[int]:
     ratios = levels.max(axis=0) / (levels[0] + 1e-30)
     own = (ratios > MUCH_LOUDER) & (ratios * totals[0] / totals[loudest] > MUCH_LOUDER / 2)
     return np.where(own | (ratios > INAUDIBLE), loudest, 0).tolist()
+
+
+def _telling_spectra(x: Array, rate: float, top: float) -> Array:
+    """Return spectra up to `top` hertz, or all the way if a signal has next to nothing below."""
+    X = short_spectra(x, rate, top)
+    flat = X.reshape(len(X), -1)
+    # By Parseval, for Hann windows that overlap by half, and one side of the spectrum.
+    whole = 3 / 8 * window_size(SHORT_WINDOW, rate) * np.vecdot(x, x)
+    empty = np.vecdot(flat, flat).real < EMPTY_BAND * whole
+    return short_spectra(x, rate, rate / 2) if empty.any() else X
 
 
 def _cosines(spectrograms: Array) -> tuple[Array, Array]:

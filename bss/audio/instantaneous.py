@@ -12,6 +12,7 @@ BY_SPARSITY = "joint-diagonalisation"
 PATCH = 4  # bins of one frame that share a variance
 NOISE_BANDS = 120  # up to 7.5 kHz; a resampled or compressed file may be empty above
 BUDGET = 2e6  # numbers in all the patches' covariances
+LEAST_VARIANCE = 1e-7  # a periodic sound's rounding errors gather in a few patches, like a source
 NEGLIGIBLE = 1e-2  # a principal component this far below the wanted ones, in power, is noise
 
 
@@ -108,6 +109,6 @@ def _diagonalise(C: Array, start: Array | None, margin: float) -> Array:
     def floor(variances: Array) -> Array:
         faint = np.quantile(variances, 0.1, axis=1)
         # Where noise is strong, chance in the patches biases the fit unless the margin is wider.
-        return faint * (margin + np.minimum(1e4 * faint, 30))
+        return np.maximum(faint * (margin + np.minimum(1e4 * faint, 30)), margin * LEAST_VARIANCE)
 
     return joint_diagonalise(C, start=start, floor=floor, tol=1e-5, max_iter=100).point

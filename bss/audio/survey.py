@@ -47,7 +47,9 @@ def survey(track: Track, rate: float) -> Survey:
     ]
     excerpt = np.hstack(pieces)
     moving = np.flatnonzero((excerpt[:, 1:] != excerpt[:, :-1]).any(axis=0))
-    rank = _rank(excerpt[:, moving[:: len(moving) // 20_000 + 1]])
+    # At even steps, a steady tone could be met at the same phase every time.
+    some = np.random.default_rng(0).choice(moving, min(len(moving), 20_000), replace=False)
+    rank = _rank(excerpt[:, np.sort(some)])
     excerpt -= offsets[live, None].astype(np.float32)
     _fade(excerpt, np.cumsum([piece.shape[1] for piece in pieces[:-1]]), round(FADE * rate))
     excerpt /= np.abs(excerpt).max()

@@ -150,3 +150,21 @@ def test_filtering_by_blocks_is_convolution():
     expected = sum(np.convolve(c - 0.5, h)[16:1016] for c, h in zip(x, taps[0], strict=True))
     found = np.hstack(list(filtered(InMemory(x), taps, 0.5)))
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rate", "pitches"),
+    [(44_100, (7980, 4790)), (48_000, (8000, 4000)), (48_000, (14_000, 10_000))],
+)
+def test_high_and_periodic_tones_at_16_bits(rate, pitches):
+    tones = np.sin(2 * np.pi * np.outer(np.arange(5 * rate) / rate, pitches))
+    found = audio.separate(np.round(9830 * tones @ [[-0.86, -0.85], [-0.63, 1]]) / 32768, rate)
+    gains = np.sort(np.abs(np.linalg.lstsq(tones, found.sources)[0]), axis=1)
+    assert (found.model, found.quality) == ("instantaneous", "good")
+    assert (gains[:, 1] > 100 * gains[:, 0]).all()
+
+
+def test_a_hum_that_two_talkers_share_is_no_room(talkers):
+    phases = 2 * np.pi * 60 * np.arange(len(talkers))[:, None] / RATE + [0, 1]
+    humming = talkers[:, :2] / talkers[:, :2].std(axis=0) + 0.03 * np.sin(phases)
+    assert audio.separate(audio.mix(humming, seed=1).x, RATE).model == "instantaneous"
