@@ -1,5 +1,6 @@
 """Audio files in and out."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -17,6 +18,7 @@ FilePath = str | PathLike[str]
 OTHER_SUFFIXES = "AAC AIF AIFC AMR BWF M4A MOV MP4 OGA OPUS WAVE WEBM WMA"
 PEAK = 0.99
 WAV_LIMIT = 2**32 - 2**16  # bytes of samples that a WAV header can count; RF64 takes over
+STREAMED = 2**31 - 2**16  # a writer that cannot go back to its header states about this or more
 BYTES = {"PCM_16": 2, "PCM_24": 3, "FLOAT": 4}
 
 
@@ -69,6 +71,13 @@ def opened(path: FilePath) -> Iterator[Reader]:
                 f"Cannot read {path} as audio: {error.error_string.rstrip('.')}. It is damaged, or "
                 "in another format. Export it again as WAV or FLAC."
             ) from None
+
+
+def is_cut_short(path: FilePath) -> bool:
+    """Whether a WAV file ends before its header says. libsndfile reads on, and only logs it."""
+    with opened(path) as reader:
+        sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", reader.extra_info, re.M)
+    return sizes is not None and int(sizes[2]) < int(sizes[1]) < STREAMED
 
 
 def load(path: FilePath) -> tuple[Array, int]:

@@ -75,7 +75,7 @@ def write_results(
         track, rate, shared = recording.track, recording.rate, recording.shared
         common = Stacked([track], [shared.start], len(shared))
         fit = pipeline.fit(common, rate, n_sources, model, method, stage("fitting", 0.2, 0.4))
-        fit = replace(fit, warnings=fit.warnings + _uncovered(recording))
+        fit = replace(fit, warnings=fit.warnings + _cut_short(recording) + _uncovered(recording))
         sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
         gain = files.gain_against_clipping(sources.peak)
         names = _write_sources(folder, sources, rate, gain, stage("writing", 0.85, 1))
@@ -87,6 +87,15 @@ def write_results(
     pipeline.warn(fit.warnings)
     corrections = [file.correction(rate) for file in recording.inputs]
     return Results(summary, corrections, start / rate, before, after)
+
+
+def _cut_short(recording: Recording) -> list[str]:
+    return [
+        f"{file.path} ends after {file.samples / file.rate:.1f} s, sooner than its header says. If "
+        "it was not copied whole, copy it again."
+        for file in recording.inputs
+        if files.is_cut_short(file.path)
+    ]
 
 
 def _uncovered(recording: Recording) -> list[str]:

@@ -22,6 +22,11 @@ def separate_table(
             f"{path} has {len(signals.channels)} column of signal, and separation needs two or "
             "more: one column for each sensor, one row for each sample."
         )
+    if n_sources is not None and n_sources > len(signals.channels):
+        raise InputError(
+            f"{n_sources} sources were asked for, but {path} has {len(signals.channels)} columns "
+            f"of signal. Each source needs a sensor: ask for {len(signals.channels)} or fewer."
+        )
     model = estimator_for(method, n_sources, progress=progress).fit(signals.X)
 
     names = [f"source_{k + 1}" for k in range(len(model.components_))]

@@ -41,7 +41,7 @@ def test_mix_separate_score(command, talkers, wav, tmp_path):
 
 def test_the_truth_of_a_matrix_rebuilds_the_mixture(command, talkers, wav, tmp_path):
     dry = wav(talkers[:30_000, 0], "a.wav"), wav(talkers[:20_000, 1:], "b.wav", 8000)
-    assert command("mix", *dry, "-o", tmp_path / "m.wav", "--channels", 3, "--seed", 4)[0] == 0
+    assert command("mix", *dry, "-o", tmp_path / "m.wav", "--microphones", 3, "--seed", 4)[0] == 0
     matrix = np.array(json.loads((tmp_path / "m.truth.json").read_text())["matrix"])
     x, references = (audio.load(tmp_path / name)[0] for name in ("m.wav", "m.truth.wav"))
     assert x.shape == (40_000, 3)
@@ -164,3 +164,13 @@ def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path, monkeypat
     (changed := tmp_path / "bss-demo/mix.wav").write_text("mine too")
     assert command("demo")[0] == 1
     assert (mine.read_text(), changed.read_text()) == ("mine", "mine too")
+
+
+def test_a_wav_that_was_cut_short_is_said_to_be(wav, desk, tmp_path):
+    path = wav(desk.x)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: len(whole) // 2])
+    with pytest.warns(UserWarning, match="ends after 2.0 s"):
+        audio.separate_files(path, tmp_path / "cut")
+    path.write_bytes(whole[:40] + b"\xff" * 4 + whole[44:])  # as written to a pipe
+    assert not audio.separate_files(path, tmp_path / "streamed").summary["warnings"]

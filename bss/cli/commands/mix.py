@@ -17,7 +17,9 @@ def mix(
     *,
     output: Annotated[Path, Parameter(name=["--output", "-o"])],
     rir: Annotated[list[Path] | None, Parameter(consume_multiple=True)] = None,
-    channels: Annotated[int | None, Parameter(validator=validators.Number(gte=1, lte=32))] = None,
+    microphones: Annotated[
+        int | None, Parameter(validator=validators.Number(gte=1, lte=32))
+    ] = None,
     noise: float | None = None,
     seed: Seed = 0,
     overwrite: Overwrite = False,
@@ -35,7 +37,7 @@ def mix(
     rir
         Impulse responses to use instead of a random matrix: a file for each source, with a channel
         for each microphone.
-    channels
+    microphones
         How many channels the random matrix makes. By default, one for each source.
     noise
         The level of added white noise against the mixture, in dB, such as -40.
@@ -51,7 +53,7 @@ def mix(
     with publishing(output.parent, names, inputs=inputs, overwrite=overwrite) as folder:
         dry, rate = mixing.load_sources(sources)
         responses = [mixing.load_at(path, rate)[0] for path in rir] if rir else None
-        mixture = mixing.mix(dry, responses, n_channels=channels, noise_db=noise, seed=seed)
+        mixture = mixing.mix(dry, responses, n_channels=microphones, noise_db=noise, seed=seed)
         mixing.save_mixture(folder / output.name, mixture, rate, [path.name for path in sources])
     print(f"Wrote {output}: {mixture.x.shape[1]} channels, {len(dry) / rate:.1f} s at {rate} Hz.")
     print(f"Its truth is in {written[1]} and {written[2]}.")
