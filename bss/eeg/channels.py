@@ -55,11 +55,12 @@ class Channels:
 
     @property
     def frontal(self) -> Array:
-        """Flag the channels nearest the eyes: the front fifth of the cap. All, if unplaced."""
+        """Flag the channels nearest the eyes: the front fifth of the cap, and any unplaced."""
         if not self.placed.any():
             return ~self.placed
         forward = np.nan_to_num(self.positions[:, 1], nan=-np.inf)
-        return forward >= forward.max() - 0.2 * np.ptp(forward[self.placed])
+        unplaced = ~self.placed & (np.array(self.types) == "eeg")
+        return unplaced | (forward >= forward.max() - 0.2 * np.ptp(forward[self.placed]))
 
     def montage(self) -> DigMontage | None:
         places = {self.names[k]: self.positions[k] for k in np.flatnonzero(self.placed)}

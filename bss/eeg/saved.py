@@ -68,6 +68,10 @@ def write(
             "components": [asdict(component) for component in components],
         }
     )
+    # FIF holds ASCII names only. The true ones are in the description.
+    ica.ch_names = [name.encode("ascii", "backslashreplace").decode() for name in ica.ch_names]
+    spelt = dict(zip(ica.info["ch_names"], ica.ch_names, strict=True))
+    mne.rename_channels(ica.info, spelt, verbose="error")
     ica.save(ica_beside(path), overwrite=True, verbose="error")
     rows = (
         (c.index, "ica", "Independent Component", "bad" if c.removed else "good", c.reason,
@@ -106,7 +110,7 @@ def _read_ica(path: Path) -> tuple[Any, dict[str, Any]]:
         raise InputError(
             f"{path} is in format {version}, and this bss reads {VERSION}. Upgrade it."
         )
-    ica.ch_names = list(stored["recording"]["deviations"])  # FIF splits names at colons
+    ica.ch_names = list(stored["recording"]["deviations"])  # FIF alters some names
     return ica, stored
 
 

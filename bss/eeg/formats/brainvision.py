@@ -22,7 +22,9 @@ def read(path: Path) -> Source:
     header = path.read_bytes()
     names = (_setting(header, key) for key in (b"DataFile", b"MarkerFile"))
     files = [path, *(companion(path, _decode(name, header)) for name in names if name)]
-    overrides = dict(zip(("data_fname", "marker_fname"), files[1:], strict=False))
+    # MNE takes a relative path to start from the header's folder.
+    companions = (file.absolute() for file in files[1:])
+    overrides = dict(zip(("data_fname", "marker_fname"), companions, strict=False))
     raw = mne.io.read_raw_brainvision(path, overrides=overrides)
     if _setting(header, b"DataFormat").upper() == b"BINARY":
         frame = np.dtype(DTYPES[_setting(header, b"BinaryFormat")]).itemsize * len(raw.ch_names)

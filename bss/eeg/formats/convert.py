@@ -21,12 +21,16 @@ def check(recording: Recording, format: str) -> None:
         raise InputError(f"Epochs cannot be written as {format}. Choose eeglab or fif.")
     if format != "fif" and "meg" in recording:
         raise InputError(f"MEG channels cannot be written as {format}. Choose fif.")
-    if format in ("edf", "bdf") and (
-        unfit := [name for name in recording.ch_names if len(name) > 16 or not name.isascii()]
+    if format in ("edf", "bdf", "fif") and (
+        unfit := [name for name in recording.ch_names if not name.isascii()]
     ):
         raise InputError(
-            f"{format} allows names of 16 ASCII characters, not {unfit[0]!r}. Choose fif."
+            f"{format} allows only ASCII names, not {unfit[0]!r}. Choose brainvision or eeglab."
         )
+    if format in ("edf", "bdf") and (
+        unfit := [name for name in recording.ch_names if len(name) > 16]
+    ):
+        raise InputError(f"{format} allows names of 16 characters, not {unfit[0]!r}. Choose fif.")
 
 
 def write(recording: Recording, format: str, path: Path) -> None:
@@ -69,10 +73,12 @@ def _edf(raw: Recording, path: Path) -> None:
         if kind == "stim":  # a step of exactly 1
             low = values.min() if np.abs(values).max() >= limit else -limit
             high = low + 2 * limit - 1
-            if values.max() > high or high >= 1e8:
+            if values.max() > high:
                 raise InputError(
                     f"The triggers in {name} are too large for {path.suffix}. Choose fif."
                 )
+        if low <= -1e7 or high >= 1e8:  # the header has eight characters for each
+            raise InputError(f"The values in {name} are too large for {path.suffix}. Choose fif.")
         signals.append(
             (edfio.BdfSignal if bdf else edfio.EdfSignal)(
                 values, rate, label=name, physical_dimension="uV" if scale > 1 else "",

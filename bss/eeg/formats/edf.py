@@ -22,6 +22,8 @@ WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "low": 8, "high": 8, "digita
 OFFSETS = dict(zip(WIDTHS, accumulate(WIDTHS.values(), initial=0), strict=False))
 SCALE = ("low", "high", "digital_low", "digital_high")
 ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
+# MNE takes any unit but uV and mV, spelt just so, for volts. The third is µV in UTF-8.
+VOLTS = {"uv": 1e-6, "µv": 1e-6, "âµv": 1e-6, "microv": 1e-6, "mv": 1e-3, "nv": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ class Header:
     @property
     def n_signals(self) -> int:
         return int(self.content[252:256])
+
+    @property
+    def signals(self) -> list[int]:
+        """Those that are channels, in order."""
+        return [k for k in range(self.n_signals) if self.text("label", k) not in ANNOTATIONS]
 
     def place(self, field: str, signal: int) -> slice:
         start = 256 + OFFSETS[field] * self.n_signals + WIDTHS[field] * signal
@@ -70,7 +77,11 @@ def read(path: Path) -> Source:
         raw = reader(path)
     except Exception:  # MNE's bare Exception for annotations that are not UTF-8
         raw = reader(path, encoding="latin1")
-    return Source(raw, [path], partial(_write, path, header, raw._raw_extras[0]["units"]))
+    units = raw._raw_extras[0]["units"]  # what MNE multiplies by as it loads
+    for row, (signal, kind) in enumerate(zip(header.signals, raw.get_channel_types(), strict=True)):
+        if kind != "stim":
+            units[row] = VOLTS.get(header.text("unit", signal).lower(), units[row])
+    return Source(raw, [path], partial(_write, path, header, units))
 
 
 def _write(
@@ -85,7 +96,7 @@ def _write(
     content, edges, start = np.memmap(path, mode="r+"), header.edges, len(header.content)
     n_records = (len(content) - start) // edges[-1]
     records = content[start : start + n_records * edges[-1]].reshape(n_records, -1)
-    signals = [k for k in range(header.n_signals) if header.text("label", k) not in ANNOTATIONS]
+    signals = header.signals
     for row in rows:
         signal, values = signals[row], samples_of(cleaned)[0, row] / units[row]
         n_samples = n_records * int(header.number("samples", signal))

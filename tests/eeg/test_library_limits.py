@@ -1,0 +1,75 @@
+"""Where MNE, edfio or a file format expects something else than a user's files hold."""
+
+from pathlib import Path
+
+import edfio
+import mne
+import numpy as np
+import pytest
+
+from bss import eeg
+
+OPTIONS = "--no-report", "-o", "out"
+
+
+@pytest.fixture(scope="module")
+def raw():
+    return eeg.simulate(8, 30, seed=3).raw
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def save_table(raw, names):
+    header = ",".join(names)
+    np.savetxt("in.csv", 1e6 * raw.get_data().T, "%.3f", ",", header=header, comments="",
+               encoding="utf-8")  # fmt: skip
+
+
+def test_brainvision_by_a_relative_path_into_a_folder(raw, command):
+    Path("data").mkdir()
+    raw.export("data/in.vhdr", verbose="error")
+    assert command("clean", "data/in.vhdr", *OPTIONS)[0] == 0
+    assert eeg.load("out/in.vhdr").ch_names == raw.ch_names
+
+
+def test_names_that_fif_cannot_hold(raw, command):
+    names = ["é", "通道", "électrode frontale 1", "électrode frontale 2", "a:b", "f", "g", "h"]
+    save_table(raw, names)
+    arguments = "clean", "in.csv", "--rate", 250, "--no-report"
+    assert command(*arguments, "-o", "out")[0] == 0
+    assert command(*arguments, "-o", "again", "--components", "out")[0] == 0
+    first, again = (eeg.load(f"{folder}/in.csv", rate=250) for folder in ("out", "again"))
+    assert first.ch_names == names
+    np.testing.assert_allclose(again.get_data(), first.get_data(), atol=1e-8)
+    code, _, errors = command(*arguments, "-o", "fif", "--format", "fif")
+    assert code == 1
+    assert "ASCII" in errors
+
+
+@pytest.mark.parametrize(("unit", "factor"), [("uv", 1e6), ("UV", 1e6), ("nV", 1e9), ("mV", 1e3)])
+def test_edf_units_however_spelt(raw, command, unit, factor):
+    rows = zip(raw.ch_names, factor * raw.get_data(), strict=True)
+    signals = [edfio.EdfSignal(x, 250, label=name, physical_dimension=unit) for name, x in rows]
+    edfio.Edf(signals).write("in.edf")
+    np.testing.assert_allclose(eeg.load("in.edf").get_data(), raw.get_data(), atol=1e-8)
+    assert command("clean", "in.edf", *OPTIONS)[0] == 0
+    assert 0.2 < eeg.load("out/in.edf").get_data().std() / raw.get_data().std() < 1
+
+
+@pytest.mark.parametrize("value", [1.7e9, -2e7])
+def test_values_past_the_width_of_an_edf_field_are_refused(raw, command, value):
+    info = mne.create_info([*raw.ch_names, "clock"], 250, ["eeg"] * 8 + ["misc"])
+    samples = np.vstack([raw.get_data(), value + raw.times])
+    mne.io.RawArray(samples, info, verbose="error").save("in_raw.fif", verbose="error")
+    code, _, errors = command("clean", "in_raw.fif", "--format", "edf", *OPTIONS)
+    assert code == 1
+    assert "clock are too large" in errors
+    assert not Path("out").exists()
+
+
+def test_blinks_go_where_only_the_forehead_has_no_positions(raw):
+    renamed = raw.copy().rename_channels({"Fp1": "left brow", "Fp2": "right brow"})
+    assert eeg.clean(renamed).effect.blinks_gone > 0.9
