@@ -66,8 +66,8 @@ def clean_file(job: Job) -> dict[str, Any]:
         if all((job.folder / name).exists() for name in earlier["files"]):
             places = {"input": str(job.path), "output": str(job.output)}
             return earlier | places | {"status": "already done"}
-    if options.format:
-        convert.check(source.recording, options.format)
+    if format := _other_format(job):
+        convert.check(source.recording, format)
     # A table that was edited in place is an input now, and stays with its decomposition.
     table = job.beside(saved.TABLE_SUFFIX)
     in_place = bool(job.components and table.exists() and table.samefile(job.components))
@@ -106,10 +106,16 @@ def _clean(job: Job, source: Source, memmap: Path) -> Cleaned:
         raise InputError(f"{job.path}: {error}") from None
 
 
+def _other_format(job: Job) -> str | None:
+    """Return the format to convert to, unless the recording is in it already."""
+    format = job.options.format
+    same = format is None or convert.SUFFIXES[format] == formats.split_name(job.path)[1]
+    return None if same else format
+
+
 def _write_recording(job: Job, source: Source, cleaned: Cleaned, path: Path) -> list[str]:
     """Write it, and return what the user should know about how that went."""
-    format, suffix = job.options.format, formats.split_name(job.path)[1]
-    if format is None or convert.SUFFIXES[format] == suffix:
+    if not (format := _other_format(job)):
         source.write(cleaned.recording, cleaned.prepared.picks if cleaned.removed else [], path)
         return []
     with warnings.catch_warnings(record=True) as caught:

@@ -73,3 +73,24 @@ def test_values_past_the_width_of_an_edf_field_are_refused(raw, command, value):
 def test_blinks_go_where_only_the_forehead_has_no_positions(raw):
     renamed = raw.copy().rename_channels({"Fp1": "left brow", "Fp2": "right brow"})
     assert eeg.clean(renamed).effect.blinks_gone > 0.9
+
+
+def test_more_than_a_set_file_holds_is_refused_unless_it_is_one(raw, command, monkeypatch):
+    raw.export("in.set", verbose="error")
+    raw.export("in.edf", verbose="error")
+    monkeypatch.setattr("bss.eeg.formats.convert.MATLAB_LIMIT", 1000)
+    code, _, errors = command("clean", "in.edf", "--format", "eeglab", *OPTIONS)
+    assert code == 1
+    assert "2 GB" in errors
+    assert command("clean", "in.set", "--format", "eeglab", *OPTIONS)[0] == 0
+
+
+def test_large_triggers_survive_conversion_to_eeglab(raw, command):
+    triggers = np.zeros(raw.n_times)
+    triggers[10::20] = np.linspace(1, 65_535, len(triggers[10::20])).round()
+    info = mne.create_info([*raw.ch_names, "STI 014"], 250, ["eeg"] * 8 + ["stim"])
+    both = mne.io.RawArray(np.vstack([raw.get_data(), triggers]), info, verbose="error")
+    both.save("in_raw.fif", verbose="error")
+    assert command("clean", "in_raw.fif", "--format", "eeglab", *OPTIONS)[0] == 0
+    events = mne.find_events(eeg.load("out/in_raw.set"), verbose="error")
+    np.testing.assert_array_equal(events[:, 2], triggers[10::20])

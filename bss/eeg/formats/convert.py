@@ -8,12 +8,14 @@ import mne
 import numpy as np
 
 from bss import tables
+from bss.arrays import Array
 from bss.eeg.excerpt import Recording, samples_of
 from bss.eeg.formats import edf, fif
 from bss.errors import InputError, SeparationWarning
 
 SUFFIXES = {"edf": ".edf", "bdf": ".bdf", "brainvision": ".vhdr", "eeglab": ".set", "fif": ".fif",
             "csv": ".csv"}  # fmt: skip
+MATLAB_LIMIT = 2**31  # bytes in one variable of a version 5 file
 
 
 def check(recording: Recording, format: str) -> None:
@@ -21,6 +23,10 @@ def check(recording: Recording, format: str) -> None:
         raise InputError(f"Epochs cannot be written as {format}. Choose eeglab or fif.")
     if format != "fif" and "meg" in recording:
         raise InputError(f"MEG channels cannot be written as {format}. Choose fif.")
+    n_epochs = len(recording.events) if isinstance(recording, mne.BaseEpochs) else 1
+    n_values = n_epochs * len(recording.ch_names) * len(recording.times)
+    if format == "eeglab" and 4 * n_values > MATLAB_LIMIT:
+        raise InputError("A .set file holds 2 GB of samples, and this is more. Choose fif.")
     if format in ("edf", "bdf", "fif") and (
         unfit := [name for name in recording.ch_names if not name.isascii()]
     ):
@@ -135,10 +141,21 @@ def _eeglab(recording: Recording, path: Path) -> None:
         zip(*events, strict=True) if (events := _events(recording)) else [()] * 3
     )
     export_set(
-        str(path), samples_of(recording)[0], recording.info["sfreq"], recording.ch_names, places,
+        str(path), _for_eeglab(recording), recording.info["sfreq"], recording.ch_names, places,
         [list(texts), np.array(onsets), np.array(durations)] if events else None,
         ch_types=[kind.upper() for kind in recording.get_channel_types()],
     )  # fmt: skip
+
+
+def _for_eeglab(raw: Recording) -> Array:
+    """Round triggers up to the file's 32-bit microvolts: MNE would take 1076.99997 for 1076."""
+    samples, rows = samples_of(raw)[0], mne.pick_types(raw.info, stim=True, exclude=())
+    stored = (1e6 * samples[rows]).astype(np.float32)
+    low = 1e-6 * stored.astype(np.float64) < samples[rows]
+    if low.any():
+        samples = samples.copy()
+        samples[rows] = np.where(low, np.nextafter(stored, np.inf), stored).astype(np.float64) / 1e6
+    return samples
 
 
 def _csv(raw: Recording, path: Path) -> None:
