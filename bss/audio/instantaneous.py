@@ -21,7 +21,9 @@ def fit_instantaneous(
 ) -> tuple[Candidate, str]:
     """Return filters of one tap for the sources in x, and the method that found them."""
     variances, axes = (part[..., ::-1] for part in np.linalg.eigh(np.cov(x)))
-    least = NEGLIGIBLE * variances[(n_sources or rank) - 1]
+    least = (
+        NEGLIGIBLE * variances[(n_sources or _above_sensor_noise(x, variances[:rank], axes)) - 1]
+    )
     sizes = np.sqrt(variances[:rank][variances[:rank] >= least])
     whitening = (axes[:, : len(sizes)] / sizes).T
     white = whitening @ x
@@ -44,6 +46,17 @@ def fit_instantaneous(
         if gaussian.sum() < 2 and sir.min() > 20:
             return candidate(by_waveform.unmixing)._replace(proven=True), Settings.method
     return found, BY_SPARSITY
+
+
+def _above_sensor_noise(x: Array, variances: Array, axes: Array) -> int:
+    """Count the principal components above a floor of several that are alike and Gaussian."""
+    count = np.count_nonzero(variances > 2 * variances[-1])
+    if not 2 <= count <= len(variances) - 2:
+        return len(variances)
+    floor = axes[:, count : len(variances)].T @ x
+    floor -= floor.mean(axis=1, keepdims=True)
+    kurtosis = (floor**4).mean(axis=1) / floor.var(axis=1) ** 2
+    return int(count if (np.abs(kurtosis - 3) < 0.3).all() else len(variances))
 
 
 def _loudest(x: Array, rate: float, W: Array, whitening: Array, count: int | None) -> Candidate:

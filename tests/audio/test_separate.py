@@ -168,3 +168,9 @@ def test_a_hum_that_two_talkers_share_is_no_room(talkers):
     phases = 2 * np.pi * 60 * np.arange(len(talkers))[:, None] / RATE + [0, 1]
     humming = talkers[:, :2] / talkers[:, :2].std(axis=0) + 0.03 * np.sin(phases)
     assert audio.separate(audio.mix(humming, seed=1).x, RATE).model == "instantaneous"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_many_spare_channels_add_no_source(talkers, seed):
+    mixture = audio.mix(talkers[:64_000], n_channels=8, noise_db=-40, seed=seed)
+    assert audio.separate(mixture.x, RATE).sources.shape[1] == 3
