@@ -76,7 +76,12 @@ def _on_cluster(path):
             bss.ICA().fit(array[::16])  # each worker loads its kernels
             seconds, model = timed(bss.ICA().fit, array)
             difference = np.abs(model.components_ @ reference.mixing_ - np.eye(D)).max()
-            yield f"{n_workers} workers", seconds, float(difference), *_cost_of_a_pass(array, model)
+            yield (
+                f"{n_workers} worker{'s' * (n_workers > 1)}",
+                seconds,
+                float(difference),
+                *_cost_of_a_pass(array, model),
+            )
 
 
 def _cost_of_a_pass(array, model):

@@ -1,18 +1,17 @@
 """The unmixing of a recording's good EEG channels, and the same thing as MNE's ICA."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mne
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from bss.arrays import Array
 from bss.eeg.channels import Channels
 from bss.eeg.preparation import Prepared
-from bss.errors import SeparationWarning
-from bss.estimators.methods import estimator_for
+from bss.separation.ica import ica as fit_ica
+from bss.separation.settings import Settings
+from bss.separation.sobi import sobi
 
 # Artifacts are far from Gaussian and settle first. Later steps only turn brain noise about.
 TOL, MAX_ITER = 1e-3, 100
@@ -63,14 +62,14 @@ def decompose(prepared: Prepared, data: Array, method: str | None, seed: int) ->
     variances, axes = np.linalg.eigh(np.cov(X[:, :: 1 + X.shape[1] // 50_000]))
     rank = min(rank, int(np.sum(variances > 1e-10 * variances[-1])))  # X is in float32
     axes = axes[:, ::-1][:, : min(rank, supported, MAX_COMPONENTS)]
-    model = estimator_for(method)
-    settings = {"tol": TOL, "max_iter": MAX_ITER, "random_state": seed, "reject_outliers": False}
-    model.set_params(**{name: settings[name] for name in settings.keys() & model.get_params()})
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.simplefilter("ignore", SeparationWarning)
-        model.fit(X.T @ axes.astype(X.dtype))
-    mixing = axes @ model.mixing_
+    # Not through the estimators, because importing scikit-learn takes as long as the fit.
+    settings = Settings(tol=TOL, max_iter=MAX_ITER, seed=seed, reject_outliers=False)
+    method, reduced = method or settings.method, X.T @ axes.astype(X.dtype)
+    if method == "sobi":
+        fit = sobi(reduced, settings)
+    else:
+        fit = fit_ica(reduced, replace(settings, method=method))
+    mixing = axes @ fit.mixing
     mixing *= np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(mixing.shape[1])])
     unmixing = np.linalg.pinv(mixing)
-    return Decomposition(channels, unmixing, mixing, mean, method or "natural-gradient")
+    return Decomposition(channels, unmixing, mixing, mean, method)

@@ -127,7 +127,7 @@ class Route:
         self, driver: Driver, problem: RotationContrast | UnitContrast, start: Array
     ) -> Array:
         jumps = fixed_point(problem, start, problem.fastica_update)
-        # Jumps on all the samples cost as much as L-BFGS's steps, which soon do more for a contrast.
+        # On all the samples a jump costs as much as a step of L-BFGS, which soon does more.
         dear = len(self.levels) == 1 and not self.settings.fits_density
         limit = OPENING_STEPS // 2 if dear else OPENING_STEPS
         return driver.run(jumps, ROUGH * problem.samples.n_samples**-0.5, limit).point
