@@ -75,7 +75,7 @@ class FastICA(Unmixer):
         """Mix sources back into channels. `copy` has no effect: X is never changed."""
         return super().inverse_transform(X)
 
-    def _settings(self, progress: None = None) -> Settings:
+    def _settings(self) -> Settings:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {choices}, not {value!r}.")

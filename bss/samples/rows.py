@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
 
@@ -20,12 +21,13 @@ from bss.samples.threads import Mapper
 from bss.samples.tiles import Tiles, cut
 
 
+@dataclass(frozen=True, eq=False)
 class View:
     """Rows x seen as `matrix @ (x - mean)`, some left out. It travels without the data."""
 
     mean: Array | None = None
     matrix: Array | None = None
-    left_out: Array = np.empty(0, dtype=np.intp)  # in order
+    left_out: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # in order
 
     def __call__(self, rows: Array) -> Array:
         Z = centred(rows, self.mean, namespace(rows).float64)
@@ -99,10 +101,9 @@ class Rows(Samples):
         rows, values = np.hstack(list(found.results()))
         return rows.astype(np.intp), values
 
-    def _with(self, **changes: Array | None) -> Self:
+    def _with(self, **changes: Any) -> Self:
         changed = copy(self)
-        changed.view = copy(self.view)
-        vars(changed.view).update(changes)
+        changed.view = replace(self.view, **changes)
         changed._count()
         return changed
 

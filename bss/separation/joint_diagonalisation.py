@@ -27,7 +27,6 @@ MIN_CURVATURE = 1e-9  # two outputs whose variances rise and fall together have 
 
 @dataclass(frozen=True, eq=False)
 class Diagonalised(Iterate):
-    variances: Array  # outputs x matrices: the diagonals of W C_k W', the floor included
     curvature: Array  # mean_k of variance j over variance i
 
 
@@ -73,7 +72,7 @@ class JointDiagonalisation(Problem):
         np.fill_diagonal(gradient, 0)  # the cost ignores each output's scale
         cost = np.log(variances).sum() / (2 * count) - np.linalg.slogdet(W).logabsdet
         residual = float(np.abs(gradient).max())
-        return Diagonalised(W, float(cost), gradient, residual, variances, weights @ variances.T)
+        return Diagonalised(W, float(cost), gradient, residual, weights @ variances.T)
 
     def precondition(self, here: Diagonalised, step: Array) -> Array:
         """Invert the Hessian of an exact solution: [[c_ij, 1], [1, c_ji]] for each pair."""

@@ -84,14 +84,12 @@ def belong_to_sources(suspects: Array, ordinary: Array, trial: Unmixing) -> Arra
     # A peak has company of comparable size, be it only the ordinary samples.
     peaks = np.sort(np.hstack([np.ones((len(Y), 3)), np.abs(Y) * alone]), axis=1)
     sound = alone & (size < 30 * peaks[np.abs(Y).argmax(axis=0), -3])
-    unseen = loud[: len(trial.sir)][~trial.gaussian].any(axis=0) <= loud[len(trial.sir) :].any(
-        axis=0
-    )
-    missed = unseen & loud[~resolved].any(axis=0)
+    in_resolved, outside = loud[resolved].any(axis=0), loud[len(trial.sir) :].any(axis=0)
+    missed = (outside | ~in_resolved) & loud[~resolved].any(axis=0)
     # A missed source must not push out one that was found, nor be one channel's repeated pops.
     if trial.gaussian.any() or not trial.reduced:
-        pops = _in_one_channel(suspects, ordinary) & loud[len(trial.sir) :].any(axis=0)
-        sound |= _recurring(Y, ~resolved, missed & ~(pops & loud[resolved].any(axis=0)))
+        pops = _in_one_channel(suspects, ordinary) & outside & in_resolved
+        sound |= _recurring(Y, ~resolved, missed & ~pops)
     if not trial.reduced:  # in a dimension of its own, even a single event disturbs nothing
         sound |= ~(np.abs(Y[: len(trial.sir)]) > 1).any(axis=0) & np.isfinite(size)
     # Independent sources sometimes peak together.

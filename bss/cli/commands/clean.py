@@ -84,7 +84,8 @@ def clean(
     planned = clean_batch.plan(
         clean_batch.recordings(recordings), output, options, components, overwrite
     )
-    if len(planned) == 1 and scheduler is None:
+    alone = len(planned) == 1 and scheduler is None
+    if alone:
         with bar(f"Cleaning {planned[0].path.name}", on_terminal()) as show:
             summaries = [clean_file(planned[0])]
             show(1)
@@ -92,8 +93,10 @@ def clean(
         summaries = _clean_many(planned, output, jobs, scheduler)
     if json:
         print(json_format.dumps({"bss_format": 1, "recordings": summaries}, indent=1))
+    elif alone:
+        _print_one(summaries[0])
     else:
-        (_print_one if len(summaries) == 1 and scheduler is None else _print_table)(summaries)
+        _print_table(summaries)
     return batch.report_faults(summaries)
 
 
@@ -111,8 +114,7 @@ def _clean_many(
     return summaries
 
 
-def _print_one(summaries: list[dict[str, Any]]) -> None:
-    (summary,) = summaries
+def _print_one(summary: dict[str, Any]) -> None:
     print(*summary["summary"], sep="\n")
     if summary["status"] == "cleaned":
         print(f"Wrote {summary['output']}")
