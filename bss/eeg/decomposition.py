@@ -1,6 +1,6 @@
 """The unmixing of a recording's good EEG channels, and the same thing as MNE's ICA."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import mne
@@ -9,9 +9,8 @@ import numpy as np
 from bss.arrays import Array
 from bss.eeg.channels import Channels
 from bss.eeg.preparation import Prepared
-from bss.separation.ica import ica as fit_ica
+from bss.separation.methods import separate
 from bss.separation.settings import Settings
-from bss.separation.sobi import sobi
 
 # Artifacts are far from Gaussian and settle first. Later steps only turn brain noise about.
 TOL, MAX_ITER = 1e-3, 100
@@ -62,13 +61,8 @@ def decompose(prepared: Prepared, data: Array, method: str | None, seed: int) ->
     variances, axes = np.linalg.eigh(np.cov(X[:, :: 1 + X.shape[1] // 50_000]))
     rank = min(rank, int(np.sum(variances > 1e-10 * variances[-1])))  # X is in float32
     axes = axes[:, ::-1][:, : min(rank, supported, MAX_COMPONENTS)]
-    # Not through the estimators, because importing scikit-learn takes as long as the fit.
-    settings = Settings(tol=TOL, max_iter=MAX_ITER, seed=seed, reject_outliers=False)
-    method, reduced = method or settings.method, X.T @ axes.astype(X.dtype)
-    if method == "sobi":
-        fit = sobi(reduced, settings)
-    else:
-        fit = fit_ica(reduced, replace(settings, method=method))
+    method, reduced = method or Settings.method, X.T @ axes.astype(X.dtype)
+    fit = separate(reduced, method, tol=TOL, max_iter=MAX_ITER, seed=seed, reject_outliers=False)
     mixing = axes @ fit.mixing
     mixing *= np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(mixing.shape[1])])
     unmixing = np.linalg.pinv(mixing)

@@ -56,6 +56,11 @@ def test_other_methods(small, method):
     assert bss.eeg.clean(small, method=method).effect.blinks_gone > 0.85
 
 
+def test_an_unknown_method_is_answered_with_all_the_known(small):
+    with pytest.raises(bss.InputError, match=r"anica.*sobi.*not 'pca'"):
+        bss.eeg.clean(small, method="pca")
+
+
 def test_whole_removal_is_the_projection_of_mne(simulated, tmp_path):
     raw = simulated.raw.copy().set_eeg_reference("average")
     cleaned = bss.eeg.clean(raw, remove="whole")

@@ -1,0 +1,20 @@
+"""A separation by its method's name, for pipelines: the estimators would import scikit-learn."""
+
+from typing import Any
+
+from bss.errors import InputError
+from bss.separation.ica import ica
+from bss.separation.result import Unmixing
+from bss.separation.settings import METHODS, Settings
+from bss.separation.sobi import sobi
+
+NAMES = (*METHODS, "sobi")
+
+
+def separate(X: Any, method: str, **settings: Any) -> Unmixing:
+    """Find the sources in X (samples x channels). The keywords are those of `Settings`."""
+    if method not in NAMES:
+        raise InputError(f"method must be one of {', '.join(map(repr, NAMES))}, not {method!r}.")
+    if method == "sobi":
+        return sobi(X, Settings(**settings))
+    return ica(X, Settings(method=method, **settings))
