@@ -16,6 +16,7 @@ SUITES = [
     "eeg",
     "geometry",
     "scale",
+    "gpu",
     "interfaces",
 ]
 

@@ -60,9 +60,10 @@ def channel_sum(block: Array) -> Array:
 def outer_sum(left: Array, right: Array) -> Array:
     """Sum the outer products of two blocks' samples."""
     xp = namespace(left)
-    if xp is np and len(left) == 1:  # unlike matmul, dot lets other threads run however small
-        return np.dot(left[0], right[0].T)
-    return xp.sum(left @ right.mT, axis=0)
+    if left.shape[0] > 1:
+        return xp.sum(left @ right.mT, axis=0)
+    # Unlike matmul, NumPy's dot lets other threads run however small the product.
+    return (np.dot if xp is np else xp.matmul)(left[0, ...], right[0, ...].T)
 
 
 def squared_norms(block: Array) -> Array:

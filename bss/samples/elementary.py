@@ -1,6 +1,6 @@
 """The functions that densities are written in.
 
-Each works on arrays of any library. `compiled.py` gives each a float32 scalar form that vectorises.
+Each works on arrays of any library. `scalars.py` gives each a float32 scalar form that vectorises.
 """
 
 from bss.arrays import Array

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,8 +69,8 @@ def moments(
         Y = beside(Z, W) @ Z
         squared = Y if with_hyy else Y[:, :0, :]
         squares, H = squared * squared, namespace(Y).empty_like(squared)
-        if fuse and isinstance(Y, np.ndarray):
-            score = _compiled().scorer(nonlinearity.terms, nonlinearity.piece)
+        if fuse and (loops := _loops_for(Y)):
+            score = loops.scorer(nonlinearity.terms, nonlinearity.piece)
             G, h = score(Y, H, nonlinearity.coefficients)
         else:
             G, h = _score(Y, H, nonlinearity)
@@ -91,8 +93,8 @@ def histograms(samples: Samples, W: Array, piece: Callable[[Any], Any], n_pieces
 
     def kernel(Z: Array) -> Sums:
         Y = beside(Z, W) @ Z
-        if fuse and isinstance(Y, np.ndarray):
-            return (_compiled().counter(piece)(Y, n_pieces),)
+        if fuse and (loops := _loops_for(Y)):
+            return (loops.counter(piece)(Y, n_pieces),)
         return (_count(Y, n_pieces, piece),)
 
     return samples.average(kernel)[0]
@@ -125,6 +127,14 @@ def _worth_compiling(samples: Samples) -> bool:
     return samples.dtype is np.float32 and samples.n_values >= SMALL_JOB
 
 
-def _compiled() -> Any:
-    """Load Numba where a kernel runs, which may be a worker, and only when it is needed."""
-    return import_module("bss.samples.compiled")
+def _loops_for(Y: Array) -> Any:
+    """Return compiled loops for this kind of array, if any. Numba loads where they first run."""
+    if isinstance(Y, np.ndarray):
+        return import_module("bss.samples.compiled")
+    return _cuda_loops() if hasattr(Y, "__cuda_array_interface__") else None
+
+
+@cache
+def _cuda_loops() -> Any:
+    usable = find_spec("numba_cuda") and import_module("numba.cuda").is_available()
+    return import_module("bss.samples.cuda") if usable else None
