@@ -1,8 +1,9 @@
 """Tables of numbers in text files, as people and spreadsheets save them."""
 
 from bss.tables.layout import number
-from bss.tables.reader import Table, read
+from bss.tables.reader import read
 from bss.tables.signals import Signals, load
+from bss.tables.table import Table
 from bss.tables.writer import as_text, rewrite, write
 
 __all__ = ["Signals", "Table", "as_text", "load", "number", "read", "rewrite", "write"]

@@ -3,10 +3,14 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain, compress
+
+from bss.tables.lines import Lines
 
 SEPARATORS = ("\t", ";", ",", "|", " ")  # a space stands for any run of white space
-COMMENT_MARKS = ("#", "%", "//", "```")
 NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+\u2212]?\d+)?|nan|inf)", re.I)
 MISSING = re.compile(r"|n/?a|null|none|-|\?|#.*[!?a]", re.I)
 
@@ -15,8 +19,11 @@ def split(line: str, separator: str) -> list[str]:
     """Return a line's cells, unquoted and trimmed."""
     if separator == " ":
         line = line.strip().replace("\t", " ")
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"), [])
-    return [cell.strip() for cell in cells]
+    if line and separator != " " and '"' not in line:
+        cells = line.split(separator)
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"))
+    return list(map(str.strip, cells))
 
 
 def is_number(cell: str) -> bool:
@@ -39,35 +46,46 @@ class Layout:
     @classmethod
     def of(cls, lines: list[str]) -> "Layout":
         """Judge from lines in the body of the table."""
-        separator = max(SEPARATORS, key=lambda separator: _fitness(lines, separator))
+        separator = _choose_separator(lines)
         rows = [split(line, separator) for line in lines]
         width = Counter(map(len, rows)).most_common(1)[0][0]
         columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-        numbers = [[cell for cell in column if is_number(cell)] for column in columns]
+        numbers = [list(filter(NUMBER.fullmatch, column)) for column in columns]
         numeric = [
-            2 * len(found) >= max(1, sum(not MISSING.fullmatch(cell) for cell in column))
+            2 * len(found) >= len(column)
+            or 2 * len(found) >= max(1, sum(not MISSING.fullmatch(cell) for cell in column))
             for found, column in zip(numbers, columns, strict=True)
         ]
-        text = "".join(cell for found in numbers for cell in found)
+        text = "".join(chain(*numbers))
         return cls(separator, "," if text.count(",") > text.count(".") else ".", numeric)
 
-    def find_body(self, lines: list[str]) -> tuple[int | None, int]:
+    def find_body(self, lines: Lines) -> tuple[int | None, int]:
         """Return the header's position among the first lines, if any, and where the data start."""
-        rows = [split(line, self.separator) for line in lines]
-        counts = [self._count_numbers(row) for row in rows]
-        wanted = max(1, sum(self.numeric) // 2 + 1)
-        full = [count >= wanted and len(row) >= len(self.numeric) - 1
-                for count, row in zip(counts, rows, strict=True)]  # fmt: skip
-        start = next((k for k in range(len(rows)) if all(full[k : k + 3])), 0)
-        if self._numbers_the_columns(rows[start], rows[start + 1 : start + 20]):
+
+        @cache
+        def row(k: int) -> list[str]:
+            return split(lines[k], self.separator)
+
+        def rows(start: int, count: int) -> Iterator[list[str]]:
+            return map(row, range(start, min(start + count, len(lines))))
+
+        start = next((k for k in range(len(lines)) if all(map(self._is_full, rows(k, 3)))), 0)
+        if self._numbers_the_columns(row(start), rows(start + 1, 19)):
             return start, start + 1
         # Damaged first rows are data all the same, so that they are reported and not skipped.
-        while start and self._is_damaged_row(rows[start - 1], counts[start - 1]):
+        while start and self._is_damaged_row(row(start - 1)):
             start -= 1
-        headers = [k for k in range(start) if self.can_be_header(rows[k])]
-        if headers and headers[-1] - 1 in headers and _are_units(rows[headers[-1]]):
+        headers = [k for k in range(start) if self.can_be_header(row(k))]
+        if not headers:
+            return None, start
+        # So are rows of measurements under the header, whatever came between them and the rest.
+        headers = [k for k in headers if not self._has_measurement(row(k))] or headers
+        start = next(
+            (k for k in range(headers[-1] + 1, start) if self._has_measurement(row(k))), start
+        )
+        if headers[-1] - 1 in headers and _are_units(row(headers[-1])):
             headers.pop()
-        return (headers[-1] if headers else None), start
+        return headers[-1], start
 
     def can_be_header(self, cells: list[str]) -> bool:
         names = [cell for cell in cells if cell and not is_number(cell)]
@@ -75,21 +93,53 @@ class Layout:
         return fits and 2 * len(names) > sum(self.numeric)
 
     def _count_numbers(self, row: list[str]) -> int:
-        return sum(map(is_number, (c for c, n in zip(row, self.numeric, strict=False) if n)))
+        return sum(map(is_number, compress(row, self.numeric)))
 
-    def _is_damaged_row(self, row: list[str], count: int) -> bool:
+    def _has_measurement(self, row: list[str]) -> bool:
+        cells = list(compress(row, self.numeric))
+        filled = len(row) == len(self.numeric) and all(cells)
+        return filled and any(self.decimal in cell and is_number(cell) for cell in cells)
+
+    def _is_full(self, row: list[str]) -> bool:
+        return len(row) >= len(self.numeric) - 1 and 2 * self._count_numbers(row) > sum(
+            self.numeric
+        )
+
+    def _is_damaged_row(self, row: list[str]) -> bool:
+        count = self._count_numbers(row)
         gaps = all(is_number(cell) or MISSING.fullmatch(cell) for cell in row)
         mostly_numbers = 2 * count >= sum(self.numeric) and len(row) == len(self.numeric)
         no_units = set(row) == {"-"}
         return (gaps and len(row) > 1 and not no_units) or mostly_numbers
 
-    def _numbers_the_columns(self, row: list[str], below: list[list[str]]) -> bool:
+    def _numbers_the_columns(self, row: list[str], below: Iterator[list[str]]) -> bool:
         """Tell a header such as "0,1,2" or "time,1,2,3" from a row of data."""
         labelled = not row[0].isdigit() and not is_number(row[0]) and self.numeric[0]
         cells = row[labelled:]
         if cells not in ([str(k + first) for k in range(len(cells))] for first in (0, 1)):
             return False
         return labelled or not any(cell.lstrip("-").isdigit() for r in below for cell in r[-1:])
+
+
+def _choose_separator(lines: list[str]) -> str:
+    text = "".join(lines)
+    present = [separator for separator in SEPARATORS if separator in text]
+    # The usual case needs no contest: one candidate, and it parts a row into numbers.
+    alone = len(present) == 1 and all(present[0] in line.strip() for line in lines)
+    if alone and '"' not in text and _fitness(lines[:1], present[0])[0]:
+        return present[0]
+    best = max(SEPARATORS, key=lambda separator: _fitness(lines, separator))
+    # Spaces free the 2 in a label such as "trial 2" as well, which makes it no channel.
+    if best == " " and _fitness(lines, "\t")[0]:
+        cells = (cell.split() for line in lines for cell in split(line, "\t"))
+        if not any(len(parts) > 1 and _are_values(parts) for parts in cells):
+            return "\t"
+    return best
+
+
+def _are_values(parts: list[str]) -> bool:
+    """Whether words are several numbers, or a number and its unit."""
+    return all(map(is_number, parts[:1] if len(parts) == 2 else parts))
 
 
 def _fitness(lines: list[str], separator: str) -> tuple[bool, float]:

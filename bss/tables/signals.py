@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.errors import InputError
-from bss.tables.reader import Table, read
+from bss.tables.reader import read
+from bss.tables.table import Table
 
 INDEX_NAME = re.compile(
     r"(sample |row )?(time ?(stamps?)?|index|date ?(time)?)( ?[(\[].*| m?s)?", re.I
@@ -40,16 +42,18 @@ def load(path: str | PathLike[str]) -> Signals:
     names, first = table.names, table.cells(len(table.rows) // 2)
     used = [k for k, numeric in enumerate(table.layout.numeric) if numeric or first[k]]
     candidates = [k for k in used if _may_be_channel(table, k, first[k])]
-    X = table.numbers(candidates)
-    signal = ~counts_upwards(X)
-    channels = [k for k, keep in zip(candidates, signal, strict=True) if keep]
-    others = [
-        k
-        for k in range(len(names))
-        if k not in channels and (k in used or (table.header and names[k]))
-    ]
-    carried = list(zip([names[k] for k in others], table.text(others), strict=True))
-    return Signals(X[:, signal], [names[k] or f"column {k + 1}" for k in channels], carried)
+    named = [k for k, name in enumerate(table.header or []) if name]
+    others = sorted({*used, *named} - {*candidates})
+    X, text = table.take(candidates, others)
+    carried = dict(zip(others, text, strict=True))
+    if (rising := counts_upwards(X)).any():
+        X, clocks = X[:, ~rising], list(compress(candidates, rising))
+        carried.update(zip(clocks, table.text(clocks), strict=True))
+    for k, cells in carried.items():
+        if table.layout.numeric[k] and table.layout.decimal == ",":
+            carried[k] = [cell.replace(",", ".") for cell in cells]
+    channels = [names[k] or f"column {k + 1}" for k in candidates if k not in carried]
+    return Signals(X, channels, [(names[k], carried[k]) for k in sorted(carried)])
 
 
 def names_an_index(name: str) -> bool:

@@ -1,0 +1,90 @@
+"""A text file's lines. Each becomes a string only when it is asked for, as most never are."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.errors import InputError
+
+MAX_BYTES = 2 << 30  # the text is held in memory
+IN_CACHE = 1 << 18
+LF, CR = b"\n\r"
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Some lines of a UTF-8 text."""
+
+    data: bytes
+    starts: Array
+    stops: Array  # each is past its line's ending
+
+    @classmethod
+    def of(cls, data: bytes) -> "Lines":
+        """Split at LF, CRLF or CR."""
+        codes = np.frombuffer(data, np.uint8)
+        ends = _positions(codes[:-1], LF)
+        if CR in data:
+            returns = _positions(codes[:-1], CR)
+            ends = np.sort(np.append(ends, returns[codes[returns + 1] != LF]))
+        edges = np.concatenate([[0], ends + 1, [len(data)]]) if data else ends
+        return cls(data, edges[:-1], edges[1:])
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, k: int) -> str:
+        return self._line(self.starts[k], self.stops[k])
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self._line, self.starts.tolist(), self.stops.tolist())
+
+    def _line(self, start: int, stop: int) -> str:
+        return self.data[start:stop].decode().rstrip("\r\n")
+
+    def only(self, chosen: Any) -> "Lines":
+        """Return the lines at a slice or a list of positions."""
+        return Lines(self.data, self.starts[chosen], self.stops[chosen])
+
+    def starting_with(self, characters: bytes) -> Array:
+        """Flag the lines whose first character is one of these."""
+        wanted = np.zeros(256, dtype=bool)
+        wanted[list(characters)] = True
+        return wanted.take(np.frombuffer(self.data, np.uint8)[self.starts])
+
+    def joined(self) -> bytes | memoryview:
+        """Return the lines as one text, without a copy if they follow each other."""
+        gaps = np.flatnonzero(self.starts[1:] != self.stops[:-1])
+        starts, stops = self.starts[np.append(0, gaps + 1)], self.stops[np.append(gaps, -1)]
+        view = memoryview(self.data)
+        runs = [view[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        return runs[0] if len(runs) == 1 else b"".join(runs)
+
+
+def _positions(codes: Array, code: int) -> Array:
+    starts = range(0, len(codes) or 1, IN_CACHE)
+    return np.concatenate([k + np.flatnonzero(codes[k : k + IN_CACHE] == code) for k in starts])
+
+
+def read_lines(path: Path) -> Lines:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(
+                f"{path} is over {MAX_BYTES >> 30} GB of text. Save it as NPY instead."
+            )
+        data = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+        if not data.isascii():
+            data.decode()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{path} is neither a recording in a known format nor UTF-8 text. If it is a table, "
+            'save it as "CSV UTF-8".'
+        ) from None
+    return Lines.of(data)
