@@ -1,13 +1,21 @@
 """`bss separate` for a table of numbers."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from bss import tables
-from bss.errors import InputError
-from bss.estimators.methods import estimator_for
+from bss.errors import InputError, SeparationWarning
+from bss.progress import fit_progress
+from bss.samples import Affine, threads
+from bss.samples.writing import write_rows
+from bss.separation.ica import warn_if_unidentifiable
+from bss.separation.methods import separate
+from bss.separation.result import Unmixing
+from bss.separation.settings import Settings
+from bss.separation.sobi import warn_if_alike
 
 MOST_CELLS = 20_000_000  # in sources.csv, where they take 250 MB
 
@@ -27,28 +35,50 @@ def separate_table(
             f"{n_sources} sources were asked for, but {path} has {len(signals.channels)} columns "
             f"of signal. Each source needs a sensor: ask for {len(signals.channels)} or fewer."
         )
-    model = estimator_for(method, n_sources, progress=progress).fit(signals.X)
-
-    names = [f"source_{k + 1}" for k in range(len(model.components_))]
-    carried, cells = [name for name, _ in signals.carried], [cells for _, cells in signals.carried]
-    if isinstance(signals.X, np.memmap) and signals.X.size > MOST_CELLS:
-        model.transform(signals.X, out=folder / "sources.npy")
-        if cells:
-            np.save(folder / "carried.npy", np.column_stack(cells))
-    else:
-        columns = [*(map(str, column) for column in cells), *model.transform(signals.X).T.tolist()]
-        tables.write(folder / "sources.csv", carried + names, zip(*columns, strict=True))
-    weights = zip(signals.channels, *model.mixing_.T.tolist(), strict=True)
+    fit = _fit(signals.X, method or Settings.method, n_sources, progress)
+    names = [f"source_{k + 1}" for k in range(len(fit.unmixing))]
+    _write_sources(signals, Affine(fit.unmixing, subtract=fit.mean), names, folder)
+    weights = zip(signals.channels, *fit.mixing.T.tolist(), strict=True)
     tables.write(folder / "mixing.csv", ["channel", *names], weights)
     return {
         "format": "bss-table",
         "version": 1,
         "rows": len(signals.X),
         "channels": signals.channels,
-        "carried": carried,
-        "outlier_rows": model.outliers_.tolist(),
-        "sir": model.sir_.round(1).tolist(),
+        "carried": [name for name, _ in signals.carried],
+        "outlier_rows": fit.outliers.tolist(),
+        "sir": np.asarray(fit.sir).round(1).tolist(),
     }
+
+
+def _fit(X: Any, method: str, n_sources: int | None, progress: bool) -> Unmixing:
+    with fit_progress(progress, Settings.tol) as report:
+        fit = separate(X, method, n_components=n_sources, progress=report)
+    if not fit.converged:
+        warnings.warn(
+            f"The fit stopped after {fit.n_iter} steps without settling, so some sources may "
+            "still be blended. Try another --method, or fewer --sources.",
+            SeparationWarning,
+            stacklevel=2,
+        )
+    (warn_if_alike if method == "sobi" else warn_if_unidentifiable)(fit)
+    return fit
+
+
+def _write_sources(
+    signals: tables.Signals, to_sources: Affine, names: list[str], folder: Path
+) -> None:
+    X, carried = signals.X, [cells for _, cells in signals.carried]
+    if isinstance(X, np.memmap) and X.size > MOST_CELLS:
+        with threads(None, X.size) as mapper:
+            write_rows(to_sources, X, folder / "sources.npy", mapper)
+        if carried:
+            np.save(folder / "carried.npy", np.column_stack(carried))
+        return
+    header = [name for name, _ in signals.carried] + names
+    rows = zip(to_sources(X), *(map(str, cells) for cells in carried), strict=True)
+    lines = (labels + sample.tolist() for sample, *labels in rows)
+    tables.write(folder / "sources.csv", header, lines)
 
 
 def print_summary(summary: dict[str, Any]) -> None:

@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -16,6 +18,8 @@ FORMS = {
     "spaces": PLAIN.replace(",", "   "),
     "spaced commas": PLAIN.replace(",", ", "),
     "decimal commas": PLAIN.replace(",", ";").replace(".", ","),
+    "aligned": " " + PLAIN.replace(",", " \t").replace("\n", " \n "),
+    "old Mac": PLAIN.replace("\n", "\r"),
     "quoted": "\n".join('"' + line.replace(",", '","') + '"' for line in PLAIN.split()),
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "title": "Run 3, 12 May,,\n,,\n" + PLAIN,
@@ -78,6 +82,7 @@ def test_a_bad_cell_is_named(tmp_path, cell, row):
         ("", "empty"),
         ("only\nwords\nhere\n", "no column of numbers"),
         (PLAIN.replace(ROWS[9], ROWS[9] + ",1"), "row 11"),
+        (PLAIN.replace(ROWS[1], ROWS[1] + "\npaused"), "row 4"),
         (PLAIN.replace(".", ","), "decimal commas"),
         ("a;b\n" + "1,234;5\n12;7\n" * 9, "thousands"),
     ],
@@ -85,6 +90,48 @@ def test_a_bad_cell_is_named(tmp_path, cell, row):
 def test_refusals(tmp_path, text, message):
     with pytest.raises(bss.InputError, match=message):
         tables.load(saved(tmp_path, text))
+
+
+def test_every_digit_is_read(tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.standard_normal((30_000, 3)) * 10.0 ** rng.integers(-300, 300, (30_000, 3))
+    np.savetxt(path := tmp_path / "a.csv", values, "%.17g", ",")
+    assert_array_equal(tables.load(path).X, values)
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_a_number_in_a_label_is_no_channel(tmp_path, separator):
+    labels = [f"trial {k % 3}" for k in range(len(X))]
+    text = "\n".join(map(",".join, zip(PLAIN.split(), ["label", *labels], strict=True)))
+    signals = tables.load(saved(tmp_path, text.replace(",", separator)))
+    assert_array_equal(signals.X, X)
+    assert signals.carried == [("label", labels)]
+
+
+def test_rows_may_lack_a_last_column_of_events(tmp_path):
+    text = PLAIN.replace("c\n", "c,event\n")
+    assert tables.load(saved(tmp_path, text)).carried == [("event", [""] * len(X))]
+    signals = tables.load(saved(tmp_path, text.replace(ROWS[3], ROWS[3] + ', "a, b"')))
+    assert_array_equal(signals.X, X)
+    assert signals.carried[0][1][2:5] == ["", "a, b", ""]
+
+
+def test_carried_numbers_get_decimal_points(tmp_path):
+    times = [f"{k}.5" for k in range(len(X))]
+    text = "\n".join(map(",".join, zip(["time", *times], PLAIN.split(), strict=True)))
+    signals = tables.load(saved(tmp_path, text.replace(",", ";").replace(".", ",")))
+    assert signals.carried == [("time", times)]
+
+
+def test_written_text_survives_and_is_no_formula(tmp_path):
+    rows = [['say "a, b"', 1 / 3, 2], ["=1+1", np.float64(-1e-20), "two\nlines"], ["%s", 1.0, ""]]
+    tables.write(path := tmp_path / "a.csv", ["x", "y", "z"], rows)
+    with path.open(newline="") as file:
+        assert list(csv.reader(file))[1:] == [
+            ['say "a, b"', "0.333333333", "2"],
+            ["'=1+1", "-1e-20", "two\nlines"],
+            ["%s", "1", ""],
+        ]
 
 
 def test_npy_is_read_and_never_unpickled(tmp_path):
@@ -106,3 +153,16 @@ def test_separate_writes_sources_and_mixing(command, tmp_path):
     assert_allclose(sources[:, 0], rows[:, 0])
     mixing = np.array([row[1:] for row in weights], dtype=float)
     assert_allclose(sources[:, 1:] @ mixing.T, mixed - mixed.mean(axis=0), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("method", "model"), [("anica", bss.ICA(method="anica")), ("sobi", bss.SOBI())]
+)
+def test_the_command_fits_as_the_estimator_does_without_importing_it(tmp_path, method, model):
+    mixed = bss.simulate.mixture(["sine", "square", "laplace"], 2000, seed=0).X
+    np.savetxt(path := tmp_path / "a.txt", mixed)
+    script = "import sys, bss.cli; sys.exit(bss.cli.run() or 'sklearn' in sys.modules)"
+    arguments = ["separate", path, "-o", tmp_path, "--method", method]
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True)
+    sources = tables.load(tmp_path / "sources.csv").X
+    assert_allclose(sources, model.fit_transform(mixed), atol=1e-4)
