@@ -99,4 +99,5 @@ class FastICA(Unmixer):
             start=None if self.w_init is None else np.asarray(self.w_init, dtype=np.float64),
             reduce_first=True,
             already_white=not self.whiten,
+            assess=False,
         )

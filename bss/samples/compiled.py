@@ -34,21 +34,21 @@ def scorer(terms: Function, piece: Function | None) -> Function:
     formulas = [terms, piece] if piece else [terms]
     piece = piece or elementary.whole_part
 
-    def score(Y: Array, H: Array, table: Array) -> tuple[Array, Array]:
+    def loop(Y: Array, H: Array, packed: Array, sums: Array, room: tuple[Array, ...]) -> None:
         n_tiles, n_outputs, length = Y.shape
-        G_sum, h_sum, h = np.zeros(n_outputs), np.zeros(n_outputs), np.empty(length, f32)
-        # Fetching a piece's four coefficients as one 128-bit value, in a loop of its own, leaves
-        # the arithmetic free to vectorise. That is three times faster than a single loop.
-        pieces, fetched = np.empty(length, np.uint32), np.empty(length, np.complex128)
-        packed, flat = table.reshape(n_outputs, -1).view(np.complex128), fetched.view(f32)
+        h, pieces, fetched, flat = room
+        last = np.uint32(packed.shape[1] - 1)
         for t in range(n_tiles):
             for i in range(n_outputs):
+                # Fetching a piece's four coefficients as one 128-bit value, in a loop of its own,
+                # leaves the arithmetic free to vectorise: three times faster than a single loop.
+                fetched[0] = packed[i, 0]
                 if in_pieces:
                     for n in range(length):
-                        pieces[n] = piece(Y[t, i, n])
+                        pieces[n] = min(np.uint32(piece(Y[t, i, n])), last)
                     for n in range(length):
                         fetched[n] = packed[i, pieces[n]]
-                p = table[i, 0, 0], table[i, 0, 1], table[i, 0, 2], table[i, 0, 3]
+                p = flat[0], flat[1], flat[2], flat[3]
                 G_row = h_row = f32(0)
                 for n in range(length):
                     if in_pieces:
@@ -60,29 +60,44 @@ def scorer(terms: Function, piece: Function | None) -> Function:
                 if H.size:
                     for n in range(length):
                         H[t, i, n] = h[n]
-                G_sum[i] += G_row
-                h_sum[i] += h_row
-        return G_sum, h_sum
+                sums[0, i] += G_row
+                sums[1, i] += h_row
 
-    return _compile(score, *formulas)
+    compiled = _compile(loop, *formulas)
+
+    def score(Y: Array, H: Array, table: Array) -> Array:
+        # Arrays are made out here, because compiling their making takes longer than the loops.
+        _, n_outputs, length = Y.shape
+        sums, fetched = np.zeros((2, n_outputs)), np.empty(length, np.complex128)
+        room = np.empty(length, f32), np.empty(length, np.uint32), fetched, fetched.view(f32)
+        compiled(Y, H, table.view(np.complex128)[..., 0], sums, room)
+        return sums
+
+    return score
 
 
 @_once
 def counter(piece: Function) -> Function:
     """Return a compiled `statistics._count`."""
 
-    def count(Y: Array, n_pieces: int) -> Array:
+    def loop(Y: Array, counts: Array, pieces: Array) -> None:
         n_tiles, n_outputs, length = Y.shape
-        counts, pieces = np.zeros((n_outputs, n_pieces), np.uint32), np.empty(length, np.uint32)
+        last = np.uint32(counts.shape[1] - 1)  # Numba checks no index, not even that of a NaN
         for t in range(n_tiles):
             for i in range(n_outputs):
                 for n in range(length):
-                    pieces[n] = piece(Y[t, i, n])
+                    pieces[n] = min(np.uint32(piece(Y[t, i, n])), last)
                 for n in range(length):
                     counts[i, pieces[n]] += 1
+
+    compiled = _compile(loop, piece)
+
+    def count(Y: Array, n_pieces: int) -> Array:
+        counts = np.zeros((Y.shape[1], n_pieces), np.uint32)
+        compiled(Y, counts, np.empty(Y.shape[2], np.uint32))
         return counts
 
-    return _compile(count, piece)
+    return count
 
 
 def _compile(kernel: Function, *formulas: Function) -> Function:

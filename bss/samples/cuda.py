@@ -30,7 +30,7 @@ def scorer(terms: Function, piece: Function | None) -> Function:
         t, i, first, end = _share(Y)
         G_sum = h_sum = f32(0)
         for n in range(first, end, LANES):
-            k = piece(Y[t, i, n]) if in_pieces else 0
+            k = min(np.uint32(piece(Y[t, i, n])), table.shape[1] - 1) if in_pieces else 0
             p = table[i, k, 0], table[i, k, 1], table[i, k, 2], table[i, k, 3]
             G, Y[t, i, n], h = terms(Y[t, i, n], p)
             G_sum += G
@@ -59,7 +59,7 @@ def counter(piece: Function) -> Function:
     def kernel(Y: Array, counts: Array) -> None:
         t, i, first, end = _share(Y)
         for n in range(first, end, LANES):
-            cuda.atomic.add(counts, (i, piece(Y[t, i, n])), 1)
+            cuda.atomic.add(counts, (i, min(np.uint32(piece(Y[t, i, n])), counts.shape[1] - 1)), 1)
 
     def count(Y: Array, n_pieces: int) -> Array:
         counts = beside(Y, np.zeros((Y.shape[1], n_pieces), np.int32), namespace(Y).int32)

@@ -20,7 +20,7 @@ class Parts:
 
     def then(self, step: Function) -> Self:
         """Return these parts with one more step, without running it."""
-        return replace(self, steps=(*self.steps, step))
+        return type(self)(self.items, self.mapper, (*self.steps, step))
 
     def results(self) -> Iterator[Any]:
         """Make each part, and hand it over in order. Parts that are handed over should be small."""

@@ -33,25 +33,33 @@ class View:
         Z = centred(rows, self.mean, namespace(rows).float64)
         return Z if self.matrix is None else beside(Z, self.matrix) @ Z
 
-    def blocks(self, stretch: Stretch) -> Iterator[Array]:
-        return (block for _, block in self.located_blocks(stretch))
+    def blocks(self, stretch: Stretch, cuts: int = 1) -> Iterator[Array]:
+        return (block for _, block in self.located_blocks(stretch, cuts))
 
-    def located_blocks(self, stretch: Stretch) -> Iterator[tuple[range | Array, Array]]:
-        """Yield blocks of one tile, each with the rows that it holds."""
-        n_rows, n_channels = stretch.rows.shape
-        large = isinstance(stretch.rows, np.ndarray) and n_rows * n_channels > 2 * BLOCK_VALUES
-        length = block_length(n_rows, n_channels) if large else max(n_rows, 1)
-        for start in range(0, n_rows, length):
-            rows = stretch.rows[start : min(start + length, n_rows), :]
-            numbers: range | Array = range(first := stretch.start + start, first + rows.shape[0])
-            out = self.left_out[
-                slice(*np.searchsorted(self.left_out, [first, first + rows.shape[0]]))
-            ]
+    def located_blocks(
+        self, stretch: Stretch, cuts: int = 1
+    ) -> Iterator[tuple[range | Array, Array]]:
+        """Yield blocks of one tile, `cuts` for each usual block, with the rows that they hold."""
+        for piece in _pieces(stretch, cuts):
+            numbers: range | Array = range(piece.start, piece.stop)
+            rows = piece.rows
+            out = self.left_out[slice(*self.left_out.searchsorted([piece.start, piece.stop]))]
             if len(out):
-                kept = np.delete(np.arange(rows.shape[0]), out - first)
-                numbers, rows = first + kept, take_rows(rows, kept)
+                kept = np.delete(np.arange(len(numbers)), out - piece.start)
+                numbers, rows = piece.start + kept, take_rows(rows, kept)
             if len(numbers):
                 yield numbers, self(rows)[None, ...]
+
+
+def _pieces(stretch: Stretch, cuts: int) -> list[Stretch]:
+    """Cut a stretch in memory into pieces that stay in cache. A device takes it whole."""
+    n_rows, n_channels = stretch.rows.shape
+    if not isinstance(stretch.rows, np.ndarray) or n_rows * n_channels * cuts <= BLOCK_VALUES:
+        return [stretch]
+    large = n_rows * n_channels > 2 * BLOCK_VALUES
+    length = -(-(block_length(n_rows, n_channels) if large else n_rows) // cuts)
+    starts = range(0, n_rows, length)
+    return [Stretch(stretch.start + k, stretch.rows[k : k + length]) for k in starts]
 
 
 class Rows(Samples):
@@ -60,12 +68,13 @@ class Rows(Samples):
     dtype = np.float64
 
     def __init__(self, X: Any, mapper: Mapper = map) -> None:
-        self.X, self.store, self.view = X, open_store(X, mapper), View()
+        self.store, self.view = open_store(X, mapper), View()
         self._count()
 
     @property
     def parts(self) -> Parts:  # type: ignore[override]
-        return self.store.stretches().then(self.view.blocks)
+        # In float64, half a block takes the room of a whole one.
+        return self.store.stretches().then(partial(self.view.blocks, cuts=2))
 
     def seen_as(self, mean: Array | None, matrix: Array | None = None) -> Self:
         """Return the rows x as `matrix @ (x - mean)`."""
@@ -82,7 +91,8 @@ class Rows(Samples):
 
     def tiled(self) -> Tiles:
         """Return the samples as they are seen, in float32; stored, if there is room."""
-        tiles = Tiles(self.parts.then(cut), self.n_samples, self.n_channels)
+        parts = self.store.stretches().then(self.view.blocks).then(cut)
+        tiles = Tiles(parts, self.n_samples, self.n_channels)
         return tiles.kept() if self.store.keeps_tiles else tiles
 
     def take(self, rows: Array) -> Array:

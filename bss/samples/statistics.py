@@ -1,7 +1,6 @@
 """The passes that ICA makes over its samples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
@@ -17,8 +16,7 @@ from bss.samples.threads import SMALL_JOB
 N_COEFFICIENTS = 4
 
 
-@dataclass(frozen=True, eq=False)
-class Nonlinearity:
+class Nonlinearity(NamedTuple):
     """A function G of each output y, in plain arithmetic that NumPy and Numba can both run.
 
     `terms(y, p)` returns G, its derivative g and its second derivative h, from four coefficients
@@ -48,7 +46,7 @@ class Moments(NamedTuple):
     G: Array  # E[G(y_i)]
     h: Array  # E[h(y_i)]
     gz: Array  # E[g(y_i) z_j]
-    hyy: Array  # E[h(y_i) y_j^2], or empty if it was not asked for
+    hyy: Array | None = None  # E[h(y_i) y_j^2], if it was asked for
 
 
 def moments(
@@ -59,22 +57,20 @@ def moments(
     The pass is two matrix products; `with_hyy` adds a third.
     """
     W = np.ascontiguousarray(W, dtype=samples.dtype)
-    table = np.broadcast_to(
-        nonlinearity.coefficients, (len(W), *nonlinearity.coefficients.shape[1:])
-    )
-    nonlinearity = replace(nonlinearity, coefficients=np.array(table, samples.dtype, order="C"))
+    table = np.empty((len(W), *nonlinearity.coefficients.shape[1:]), samples.dtype)
+    table[:] = nonlinearity.coefficients
+    nonlinearity = nonlinearity._replace(coefficients=table)
     fuse = nonlinearity.compilable and _worth_compiling(samples)
 
     def kernel(Z: Array) -> Sums:
         Y = beside(Z, W) @ Z
-        squared = Y if with_hyy else Y[:, :0, :]
-        squares, H = squared * squared, namespace(Y).empty_like(squared)
+        squares = Y * Y if with_hyy else Y[:, :0, :]
+        H = namespace(Y).empty_like(squares)
         if fuse and (loops := _loops_for(Y)):
-            score = loops.scorer(nonlinearity.terms, nonlinearity.piece)
-            G, h = score(Y, H, nonlinearity.coefficients)
+            G, h = loops.scorer(nonlinearity.terms, nonlinearity.piece)(Y, H, table)
         else:
             G, h = _score(Y, H, nonlinearity)
-        return G, h, outer_sum(Y, Z), outer_sum(H, squares)
+        return G, h, outer_sum(Y, Z), *([outer_sum(H, squares)] if with_hyy else [])
 
     return Moments(*samples.average(kernel))
 

@@ -10,8 +10,9 @@ from functools import cache, partial
 from itertools import islice
 from typing import Any
 
-import numpy as np
 from threadpoolctl import ThreadpoolController
+
+from bss.samples.heap import keep_freed_blocks
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -62,9 +63,7 @@ def threads(n_jobs: int | None, n_values: int) -> Iterator[Mapper]:
 
     `n_jobs=None` takes as many threads as BLAS would, and -1 one per core, as in joblib.
     """
-    # Once glibc has freed a large array it keeps smaller ones for reuse. Until then it returns
-    # each block's temporaries to the system, and the page faults double the time of a pass.
-    np.empty(1 << 21)
+    keep_freed_blocks()
     if n_values < SMALL_JOB:
         yield map
         return

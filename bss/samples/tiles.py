@@ -14,6 +14,7 @@ from bss.samples.parts import Parts
 from bss.samples.sizes import tile_length
 from bss.samples.statistics import mean_and_covariance
 
+ONE_TILE = 1 << 16  # values; with so few, a second block for the rest costs more than tiles save
 DEVICE_TILE = 4096  # short enough for a sum in float32
 
 
@@ -48,7 +49,8 @@ def cut(blocks: Iterable[Array]) -> Iterator[Array]:
     for block in blocks:
         xp, (_, n_channels, n_samples) = namespace(block), block.shape
         length = tile_length(n_channels) if xp is np else DEVICE_TILE
-        length = n_samples if n_samples < 2 * length else length
+        if n_samples < 2 * length or n_samples * max(n_channels, 8) <= ONE_TILE:
+            length = n_samples
         whole = n_samples - n_samples % length
         tiles = xp.reshape(block[0, :, :whole], (n_channels, -1, length))
         yield _single(xp.permute_dims(tiles, (1, 0, 2)))

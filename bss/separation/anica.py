@@ -27,6 +27,10 @@ class RotationContrast(ParallelObjective):
         gradient = self.manifold.project(point, self.signs[:, None] * means.gz @ point.T)
         return Measured(point, float(self.signs @ means.G), gradient, np.abs(gradient).max(), means)
 
+    def gradient_noise(self, here: Measured) -> float:
+        # It is mostly the rounding of W times the curvature, which a gentle contrast keeps small.
+        return self.eps * float(np.clip(np.abs(here.tau).max(), 0.1, 1))
+
     def hessian(self, here: Measured) -> Operator:
         """Return the exact Hessian, which costs one pass each time it is applied."""
         W, signs = here.point, self.signs[:, None]

@@ -13,11 +13,11 @@ from bss.manifolds import Orthogonal
 from bss.samples import Rows, threads
 from bss.separation import diagnostics, grid, outliers
 from bss.separation.result import Unmixing
-from bss.separation.schedule import Route
+from bss.separation.schedule import Found, Route
 from bss.separation.settings import Settings
 from bss.separation.silence import find_silence
 from bss.separation.validation import as_recording
-from bss.separation.whitening import Whitening, fit_whitening, warn_if_fewer
+from bss.separation.whitening import fit_whitening, no_whitening, warn_if_fewer
 
 MOST_SUSPECT_VALUES = 1 << 21  # that are judged at once
 
@@ -79,7 +79,7 @@ def gross_outliers(rows: Rows, settings: Settings, pilot: Array | None = None) -
 def _fit(rows: Rows, settings: Settings) -> Unmixing:
     one_by_one = settings.method == "fastica"
     if settings.already_white:
-        whitening = Whitening(np.zeros(rows.n_channels), *[np.eye(rows.n_channels)] * 2)
+        whitening = no_whitening(rows)
     else:
         whitening = fit_whitening(rows, settings.n_components)
     n_sources = len(whitening.leading(settings.n_components).matrix)
@@ -91,12 +91,7 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
     route = Route.through(rows.seen_as(whitening.mean, whitening.matrix), settings)
     start = _start(settings, n_sources, len(whitening.matrix))
     found = route.one_by_one(start) if one_by_one else route.all_at_once(start)
-    shares = grid.shares(route.excerpt, found.W)
-    power = diagnostics.crosstalk(
-        shares, rows.n_samples, found.scores, settings.method, len(start.T)
-    )
-    sir, gaussian = diagnostics.assess(shares, route.excerpt.n_samples, power)
-    return Unmixing(
+    result = Unmixing(
         mean=whitening.mean,
         unmixing=found.W @ whitening.matrix,
         mixing=whitening.inverse @ (found.W.T if one_by_one else np.linalg.inv(found.W)),
@@ -105,11 +100,18 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
         outcome=found.outcome,
         reduced=reduced,
         crowded=reduced and not _ends_at_a_gap(all_axes, n_sources),
-        sir=sir,
-        gaussian=gaussian,
-        correlation=found.W @ found.W.T,
-        shares=shares,
     )
+    return _assessed(result, route, found) if settings.assess else result
+
+
+def _assessed(result: Unmixing, route: Route, found: Found) -> Unmixing:
+    shares, n_dimensions = grid.shares(route.excerpt, found.W), found.W.shape[1]
+    power = diagnostics.crosstalk(
+        shares, route.white.n_samples, found.scores, route.settings.method, n_dimensions
+    )
+    sir, gaussian = diagnostics.assess(shares, route.excerpt.n_samples, power)
+    correlation = found.W @ found.W.T
+    return replace(result, sir=sir, gaussian=gaussian, correlation=correlation, shares=shares)
 
 
 def _ends_at_a_gap(axes: Array, n_kept: int) -> bool:

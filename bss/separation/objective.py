@@ -83,6 +83,10 @@ class Objective(Problem):
         # mostly the sums': many equal values, as from discrete sources, all round the same way.
         return max(16 * self.eps, 1e-12) * max(abs(here.cost), np.abs(here.moments.G).sum(), 1)
 
+    def gradient_noise(self, here: Any) -> float:
+        """Return the error that rounding leaves in an entry of the gradient."""
+        return self.eps
+
     def refit(self, point: Array) -> None:
         self.density = fit_density(self.samples, np.atleast_2d(point), self.density.blur)
 
@@ -165,7 +169,7 @@ class ParallelObjective(Objective):
         self._passes_to_wait -= 1
         due = self._passes_to_wait < 0 and np.abs(point - self._excess_point).max() > 0.05
         means = moments(self.samples, point, self.density.G, with_hyy=bool(due))
-        if due:
+        if means.hyy is not None:
             self._excess = means.hyy / np.outer(means.h, (point**2).sum(axis=1))
             self._excess_point, self._passes_to_wait = point, 7
         return means

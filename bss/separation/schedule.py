@@ -12,6 +12,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -41,7 +42,6 @@ from bss.separation.settings import Settings
 OPENING_STEPS = 20
 ROUGH_STEPS = 40
 ROUGH = 0.1  # times 1 / sqrt(N): well below a contrast gradient's sampling error
-FLOAT32_NOISE = 1e-7  # in the gradient
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +150,10 @@ class Route:
             problem.use(self.white, resolution)  # float64, so that rounding does not hide the order
             return driver.run(trust_region(problem, point, tol=tol), tol)
         problem.use(self.levels[-1], resolution)
-        result = driver.run(lbfgs(problem, point), max(tol, 5 * FLOAT32_NOISE) - FLOAT32_NOISE)
-        if result.outcome is Outcome.STALLED or (result.converged and tol < 5 * FLOAT32_NOISE):
+        first = next(iterates := lbfgs(problem, point))
+        noise = problem.gradient_noise(first)
+        result = driver.run(chain([first], iterates), max(tol, 3 * noise) - noise)
+        if result.outcome is Outcome.STALLED or (result.converged and tol < 3 * noise):
             problem.use(self.white, resolution=None)
             result = driver.run(lbfgs(problem, result.point), tol)
         return result

@@ -12,6 +12,7 @@ from bss.arrays import Array
 from bss.errors import InputError, SeparationWarning
 from bss.samples import Affine, Rows, mean_and_covariance, threads
 from bss.samples.affine import float_type
+from bss.samples.base import channel_sum
 from bss.separation.precision import follows_the_channels, rounding_errors
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording, refuse_non_finite
@@ -19,6 +20,7 @@ from bss.separation.validation import as_recording, refuse_non_finite
 PILOT_SAMPLES = 2048
 ABOVE_ROUNDING = 2.3  # a real dimension exceeds the rounding error in it by this factor
 FLOAT32_ROUNDING = 1e-8, 2e-7  # what it leaves in standardised channels
+MOST_POWER = 1e10  # of a channel that is said to be white
 
 
 class Whitened(NamedTuple):
@@ -75,6 +77,17 @@ def fit_whitening(rows: Rows, n_components: int | None) -> Whitening:
     # The convention of scikit-learn, so that a start given in white coordinates means the same.
     signs = np.where(whitening.inverse[0] < 0, -1.0, 1.0)
     return Whitening(whitening.mean, signs[:, None] * whitening.matrix, whitening.inverse * signs)
+
+
+def no_whitening(rows: Rows) -> Whitening:
+    """Take the caller's word that the rows are white, as long as float32 can work with them."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        (power,) = rows.average(lambda Z: (channel_sum(Z * Z),))
+    if not power.max() < MOST_POWER:
+        rows.store.refuse_non_finite()
+        raise InputError("X has values far too large for white data. Whiten it, or let the fit.")
+    identity = np.eye(rows.n_channels)
+    return Whitening(np.zeros(rows.n_channels), identity, identity)
 
 
 def warn_if_fewer(found: int, n_components: int | None) -> None:

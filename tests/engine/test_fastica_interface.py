@@ -50,3 +50,12 @@ def test_arguments_keep_their_meanings(options):
 def test_bad_arguments(options):
     with pytest.raises(ValueError, match="must be"):
         bss.FastICA(**options).fit(X)
+
+
+@pytest.mark.parametrize("n_samples", [3000, 100_000])
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "NaN at row 1777"), (1e60, "too large")])
+def test_data_said_to_be_white_are_checked_too(n_samples, value, message):
+    Z = bss.simulate.sources(["laplace"] * 4, n_samples, seed=0)
+    Z[1777, 2] = value
+    with pytest.raises(bss.InputError, match=message):
+        bss.FastICA(whiten=False).fit(Z)

@@ -103,8 +103,8 @@ def test_anica_is_fastica_without_the_flips():
     for _ in range(20):
         q = start = Sphere(4).random_point(rng)
         for _ in range(10):
-            g = np.tanh(samples.X @ q)
-            q = g @ samples.X / 2000 - (1 - g**2).mean() * q
+            g = np.tanh(samples.store.X @ q)
+            q = g @ samples.store.X / 2000 - (1 - g**2).mean() * q
             q /= np.linalg.norm(q)
         ours = after(10, one_unit(samples, start))
         np.testing.assert_allclose(ours * np.sign(ours @ q), q, atol=1e-11)

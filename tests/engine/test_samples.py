@@ -56,3 +56,9 @@ def test_affine_maps(d):
     rng = np.random.default_rng(0)
     X, M, before, after = rng.random((200_000, d)), rng.random((2, d)), rng.random(d), rng.random(2)
     np.testing.assert_allclose(Affine(M, before, after)(X), (X - before) @ M.T + after, atol=1e-13)
+
+
+def test_compiled_loops_stay_inside_their_tables_whatever_the_values():
+    rows, W = Rows(simulate.sources(["laplace"] * 2, 60_000, seed=0)), np.full((2, 2), np.nan)
+    assert grid.shares(rows.tiled(), W).sum() == pytest.approx(2)
+    assert np.isnan(moments(rows.tiled(), W, fit_density(rows, np.eye(2), 0.03).G).gz).all()
