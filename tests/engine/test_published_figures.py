@@ -183,7 +183,7 @@ def test_without_signs_mixed_sources_stay_mixed():
 
 
 def test_anica_lands_on_scikit_learns_answer():
-    X = problem("LLUU", 5000, 0)[0].X
+    X = problem("LLUU", 5000, 0)[0].store.X
     ours = bss.ICA(method="anica", density="logcosh", tol=1e-11).fit(X)
     # X is white already, and scikit-learn can lose a component when it whitens such data again.
     theirs = FastICA(whiten=False, tol=1e-15, max_iter=1000, random_state=0).fit(X)
