@@ -9,7 +9,8 @@ which by Hadamard's inequality is least when every W C_k W' is diagonal.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,11 +19,12 @@ from bss.arrays import Array
 from bss.manifolds import GeneralLinear
 from bss.optim import Driver, Iterate, Problem, Progress, Result
 from bss.separation import stacks
+from bss.separation.pairs import solve_each_pair
 
 Floor = Callable[[Array], Array]  # from variances (outputs x matrices) to each output's floor
 
 LEAST_FLOOR = 1e-13  # a variance this far below its mean is rounding error, and may be negative
-MIN_CURVATURE = 1e-9  # two outputs whose variances rise and fall together have none
+MIN_CURVATURE = 5e-10  # two outputs whose variances rise and fall together have none
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,43 +45,42 @@ class JointDiagonalisation(Problem):
         self.size = matrices.shape[1]
         self.floors = np.full(self.size, LEAST_FLOOR)
         # With k last, one product gives every W C_k, and the sums over k run along memory.
-        self._stack = np.ascontiguousarray(matrices.reshape(len(matrices), -1).T)
+        self._stack = np.ascontiguousarray(matrices.transpose(1, 2, 0))
 
-    @property
+    @cached_property
     def manifold(self) -> GeneralLinear:
         return GeneralLinear(self.size)
 
     def products(self, W: Array) -> tuple[Array, Array]:
         """Return every W C_k, as d x d x count, and the diagonal of every W C_k W'."""
-        WC = (W @ self._stack.reshape(self.size, -1)).reshape(self.size, self.size, -1)
+        WC = (W @ self._stack).swapaxes(0, 1)
         return WC, np.abs(W[:, None] @ WC)[:, 0]
 
     def refloor(self, W: Array) -> Array:
         """Fit the floors to the outputs of W, and return W scaled to unit variance."""
-        W = W / np.linalg.norm(W, axis=1, keepdims=True)
+        W = stacks.unit_rows(W)
         if self._floor:
             self.floors = np.maximum(self._floor(self.products(W)[1]), LEAST_FLOOR)
         return W
 
     def evaluate(self, point: Array) -> Diagonalised:
-        W, count = point, self._stack.shape[1]
+        W, count = point, self._stack.shape[2]
         WC, variances = self.products(W)
-        variances += (self.floors * (W**2).sum(axis=1))[:, None]
+        variances += (self.floors * np.vecdot(W, W))[:, None]
         weights = (1 / count) / variances
-        pulled = (WC @ weights[:, :, None])[:, :, 0]
-        pulled += (self.floors * weights.sum(axis=1))[:, None] * W
-        gradient = pulled @ W.T
-        np.fill_diagonal(gradient, 0)  # the cost ignores each output's scale
+        pulled = np.matvec(WC, weights) + (self.floors * weights.sum(axis=1))[:, None] * W
+        gradient = pulled.dot(W.T)
+        gradient.flat[:: self.size + 1] = 0  # the cost ignores each output's scale
         cost = np.log(variances).sum() / (2 * count) - np.linalg.slogdet(W).logabsdet
         residual = float(np.abs(gradient).max())
-        return Diagonalised(W, float(cost), gradient, residual, weights @ variances.T)
+        return Diagonalised(W, float(cost), gradient, residual, weights.dot(variances.T))
 
     def precondition(self, here: Diagonalised, step: Array) -> Array:
         """Invert the Hessian of an exact solution: [[c_ij, 1], [1, c_ji]] for each pair."""
-        c = here.curvature
-        newton = (c.T * step - step.T) / np.maximum(c * c.T - 1, MIN_CURVATURE)
-        np.fill_diagonal(newton, 0)
-        return newton
+        newton = solve_each_pair(here.curvature + MIN_CURVATURE, step)
+        # Where a pair is off by an angle t, that step is tan(2t) / 2. Shorten it to t.
+        tangents = np.sqrt(np.maximum(-4 * newton * newton.T, 1e-30))
+        return newton * (np.arctan(tangents) / tangents)
 
 
 def joint_diagonalise(
@@ -98,13 +99,12 @@ def joint_diagonalise(
     they are mere noise, `floor` should say how much to add to those of each output.
     """
     C = stacks.as_stack(matrices)
-    white, whitening = stacks.whitened(C, C.mean(axis=0), "The mean of the matrices")
+    white, whitening = stacks.whitened(C, C.sum(axis=0) / len(C), "The mean of the matrices")
     problem, driver = JointDiagonalisation(white, floor), Driver(max_iter, progress)
     W = stacks.first_guess(white) if start is None else start @ np.linalg.inv(whitening)
     for _ in range(2 if floor else 0):  # the floors follow the outputs
         W = stacks.approach(driver, problem, problem.refloor(W)).point
     result = stacks.converge(driver, problem, problem.refloor(W), tol)
-    W = result.point
-    unmixing = W / np.linalg.norm(W, axis=1, keepdims=True) @ whitening
     last = result.last
-    return replace(result, last=Iterate(unmixing, last.cost, last.gradient, last.residual))
+    found = Iterate(stacks.unit_rows(last.point).dot(whitening), last.cost, last.gradient, last.residual)
+    return Result(found, result.history, result.outcome)

@@ -13,6 +13,7 @@ from bss.manifolds import GeneralLinear
 from bss.samples import Moments
 from bss.separation import grid
 from bss.separation.objective import MIN_CURVATURE, Measured, ParallelObjective
+from bss.separation.pairs import solve_each_pair
 
 
 class Likelihood(ParallelObjective):
@@ -81,5 +82,4 @@ class MutualInformation(Likelihood):
 def solve_pairs(a: Array, step: Array) -> Array:
     """Solve [[a_ij, 1], [1, a_ji]] for each pair of outputs, shifted where it is not positive."""
     lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
-    a = a + np.maximum(MIN_CURVATURE - lowest, 0)
-    return (a.T * step - step.T) / (a * a.T - 1)
+    return solve_each_pair(a + np.maximum(MIN_CURVATURE - lowest, 0), step)

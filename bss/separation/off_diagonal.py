@@ -18,6 +18,7 @@ from bss.manifolds import Orthogonal, SpecialLinear
 from bss.manifolds.base import symmetric_part
 from bss.optim import Driver, Iterate, Problem, Progress, Result
 from bss.separation import stacks
+from bss.separation.pairs import solve_each_pair
 
 MIN_CURVATURE = 1e-13  # two outputs whose diagonals match in every D_k have none
 
@@ -35,7 +36,7 @@ class OffDiagonal(Problem):
     def __init__(self, matrices: Array) -> None:
         self.size = matrices.shape[1]
         self.scale = sqrt(np.vdot(matrices, matrices) / self.size) or 1.0
-        self._stack = matrices.reshape(-1, self.size)
+        self._stack = np.ascontiguousarray(matrices).reshape(-1, self.size)
 
     @abstractmethod
     def measure(self, W: Array, CW: Array) -> tuple[float, Array, Array]:
@@ -99,8 +100,8 @@ class ShearedOffDiagonal(OffDiagonal):
         return cost, 2 * gradient, diagonals
 
     def newton_step(self, overlaps: Array, step: Array, damping: Array | float = 0.0) -> Array:
-        own = overlaps.diagonal()[:, None] + (damping / 4 + MIN_CURVATURE)
-        return (own * step - overlaps * step.T) / (2 * (own * own.T - overlaps * overlaps))
+        own = overlaps.diagonal()[None] + (damping / 4 + MIN_CURVATURE)
+        return solve_each_pair(own, step, overlaps) / 2
 
 
 def diagonalise_off(
@@ -123,8 +124,6 @@ def diagonalise_off(
     problem = RotatedOffDiagonal(C) if orthogonal else ShearedOffDiagonal(C)
     result = stacks.converge(Driver(max_iter, progress), problem, stacks.first_guess(C), tol)
     last = result.last
-    W = last.point
-    if not orthogonal:
-        W = W / np.linalg.norm(W, axis=1, keepdims=True) @ whitening
+    W = last.point if orthogonal else stacks.unit_rows(last.point).dot(whitening)
     found = Iterate(W, last.cost * problem.scale**2, last.gradient, last.residual)
     return Result(found, result.history, result.outcome)

@@ -1,10 +1,10 @@
 """What both kinds of joint diagonalisation do with their stack of matrices, count x d x d."""
 
-from contextlib import suppress
 from math import isfinite
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from bss.arrays import Array
 from bss.errors import InputError
@@ -23,17 +23,20 @@ def as_stack(matrices: ArrayLike) -> Array:
 
 
 def whitened(C: Array, reference: Array, name: str) -> tuple[Array, Array]:
-    """Return the stack in coordinates where `reference` is the identity, and the change to them."""
-    with suppress(np.linalg.LinAlgError):
-        root = np.linalg.cholesky(reference)
-        if (root.diagonal() ** 2 > 1e-15 * reference.diagonal()).all():
-            whitening, size = np.linalg.inv(root), len(root)
-            half = C.reshape(-1, size).dot(whitening.T).reshape(C.shape)
-            return half.mT.reshape(-1, size).dot(whitening.T).reshape(C.shape), whitening
-    raise InputError(
-        f"{name} must be positive definite, and is not. If the matrices are covariances, drop the "
-        "channels that are constant or combinations of the others."
-    )
+    """Return the stack in coordinates where `reference` is the identity, and the change to them.
+
+    In memory, the entries of all matrices at one position follow each other.
+    """
+    # LAPACK is called directly, because with few channels NumPy's wrappers take longer than it.
+    root, failed = lapack.dpotrf(reference, lower=True)
+    if failed or not (root.diagonal() ** 2 > 1e-15 * reference.diagonal()).all():
+        raise InputError(
+            f"{name} must be positive definite, and is not. If the matrices are covariances, drop "
+            "the channels that are constant or combinations of the others."
+        )
+    whitening, size = lapack.dtrtri(root, lower=True)[0], len(root)
+    half = whitening.dot(C.reshape(-1, size).T).reshape(size, -1, size)
+    return (whitening @ half.mT).transpose(2, 0, 1), whitening
 
 
 def first_guess(C: Array) -> Array:
@@ -43,10 +46,14 @@ def first_guess(C: Array) -> Array:
     """
     size, flat = C.shape[1], C.reshape(len(C), -1)
     means = flat[:, :: size + 1].sum(axis=1) / size
-    k = (np.vecdot(flat, flat) - size * means * means).argmax()
+    k = (np.einsum("ij,ij->i", flat, flat) - size * means * means).argmax()
     weights = flat.dot(flat[k]) - size * means[k] * means
     weights += 1e-3 * weights[k] * np.sin(np.arange(1, len(C) + 1))  # so that none is left out
-    return np.linalg.eigh(weights.dot(flat).reshape(size, size)).eigenvectors.T
+    return lapack.dsyevd(weights.dot(flat).reshape(size, size))[1].T
+
+
+def unit_rows(W: Array) -> Array:
+    return W / np.sqrt(np.vecdot(W, W))[:, None]
 
 
 def approach(driver: Driver, problem: Problem, start: Array, tol: float = NEAR) -> Result:
