@@ -11,9 +11,7 @@ from numpy.typing import ArrayLike
 from bss.arrays import Array
 from bss.errors import InputError
 from bss.manifolds import Orthogonal
-
-Seed = int | np.random.Generator | None
-
+from bss.manifolds.base import Seed
 
 NOISES: dict[str, Callable[[np.random.Generator, int], Array]] = {
     "laplace": lambda rng, n: rng.laplace(size=n),
@@ -43,19 +41,17 @@ class Mixture(NamedTuple):
 def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) -> Array:
     """Return independent sources of zero mean and unit variance, as samples x sources.
 
-    `kinds` names each from `KINDS`. A number gives that many, Laplace and uniform in turn.
+    `kinds` names each: "laplace", "uniform", "exponential", "gaussian", "student", "bimodal",
+    "binary", "sine", "square" or "sawtooth". A number gives that many, Laplace and uniform in turn.
     """
     if isinstance(kinds, int | np.integer):
         kinds = [("laplace", "uniform")[k % 2] for k in range(kinds)]
-    if (
-        not kinds
-        or not set(kinds) <= set(KINDS)
-        or not isinstance(n_samples, int | np.integer)
-        or n_samples < 2
-    ):
-        raise InputError(f"Ask for a whole number of samples of kinds from {', '.join(KINDS)}.")
+    if not (len(kinds) and set(kinds) <= set(KINDS)):
+        raise InputError(f"kinds must be a positive number, or a list from {', '.join(KINDS)}.")
+    if not (isinstance(n_samples, int | np.integer) and n_samples > 1):
+        raise InputError(f"n_samples must be an integer, 2 or more, not {n_samples!r}.")
     rng = np.random.default_rng(seed)
-    S = np.empty((n_samples, len(kinds)))
+    S = np.empty((n_samples, len(kinds)), order="F")
     # Waves whose frequencies have whole-number relations are dependent. Roots of primes have none.
     cycles = (max(4, n_samples / 200) * prime**0.5 for prime in _primes())
     for column, kind in zip(S.T, kinds, strict=True):
@@ -65,7 +61,7 @@ def sources(kinds: int | Sequence[str], n_samples: int, *, seed: Seed = None) ->
             )
         else:
             drawn = NOISES[kind](rng, n_samples)
-        column[:] = (drawn - drawn.mean()) / (drawn.std() or 1)
+        np.divide(drawn - drawn.mean(), drawn.std() or 1, out=column)
     return S
 
 
