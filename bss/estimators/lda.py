@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bss.arrays import Array
 from bss.errors import InputError
-from bss.separation.discriminant import class_means, discriminants
+from bss.separation.discriminant import discriminants
 
 
 class GrassmannLDA(
@@ -72,12 +72,13 @@ class GrassmannLDA(
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the directions in X (samples x features) that best separate the classes y."""
         samples, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
+        if np.asarray(y).dtype.kind not in "biu":  # integers pass, and the check is slow
+            check_classification_targets(y)
         classes, labels = np.unique(y, return_inverse=True)
         self._check(len(classes), len(samples))
         # Taking one sample off first leaves a constant feature exactly zero.
         centred = samples - samples[0]
-        centred -= (offset := centred.mean(axis=0))
+        centred -= (offset := np.einsum("ij->j", centred) / len(centred))
         shrinkage = None if self.shrinkage == "auto" else float(self.shrinkage)
         found = discriminants(
             centred, labels, self.n_components, shrinkage, self.tol, self.max_iter
@@ -85,7 +86,7 @@ class GrassmannLDA(
 
         self.classes_, self.priors_ = classes, np.bincount(labels) / len(labels)
         self.mean_, self.components_ = samples[0] + offset, found.directions
-        self.centroids_ = class_means(centred @ self.components_.T, labels)
+        self.centroids_ = found.centroids
         self.eigenvalues_, self.shrinkage_ = found.values, found.shrinkage
         self.n_iter_, self.converged_ = max(found.search.n_iter, 1), found.search.converged
         if not self.converged_:

@@ -8,6 +8,7 @@ tr(Q'AQ), and A = M'M for the few rows of M, so no features x features matrix is
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csc_array
 from sklearn.covariance import ledoit_wolf_shrinkage
 
 from bss.arrays import Array
@@ -26,6 +27,7 @@ class Discriminants:
 
     directions: Array  # components x features
     values: Array
+    centroids: Array  # classes x components
     shrinkage: float
     search: Result
 
@@ -38,26 +40,28 @@ def discriminants(
     tol: float,
     max_iter: int,
 ) -> Discriminants:
-    """Find `count` directions, or all. Labels count from 0; None makes `shrinkage` automatic."""
-    sizes = np.abs(centred).max(axis=0)
-    scales = np.where(sizes > 0, sizes, np.inf)  # two stages, so that no square overflows
-    scales *= np.where(sizes > 0, (centred / scales).std(axis=0), 1)
-    axes, X = _span(centred / scales)
-    between, residuals = _split(X, labels)
-    if (count := count or min(len(between) - 1, X.shape[1])) > X.shape[1]:
-        raise InputError(f"X has rank {X.shape[1]}, so n_components cannot be {count}. Lower it.")
-    whitening, shrinkage = _whitening(residuals, len(between), int(np.sum(sizes > 0)), shrinkage)
+    """Find `count` directions, or all, using up `centred`.
 
-    M = between @ whitening
+    Labels count from 0. None makes `shrinkage` automatic.
+    """
+    scales = _standardise(centred)
+    axes, X = _span(centred)
+    priors, means = np.bincount(labels) / len(X), _class_means(X, labels)
+    if (count := count or min(len(means) - 1, X.shape[1])) > X.shape[1]:
+        raise InputError(f"X has rank {X.shape[1]}, so n_components cannot be {count}. Lower it.")
+    X -= means.take(labels, axis=0)
+    whitening, shrinkage = _whitening(X, len(means), int(np.isfinite(scales).sum()), shrinkage)
+
+    M = np.sqrt(priors)[:, None] * means @ whitening
     search = dominant_subspace(M, count, tol, max_iter)
     # The cost knows only the subspace. Within it, turn to the axes on which A is diagonal.
     _, roots, turn = np.linalg.svd(M @ search.point, full_matrices=False)
-    directions = turn @ search.point.T @ whitening.T @ axes
-    largest = np.argmax(
-        np.abs(directions) >= 0.999 * np.abs(directions).max(axis=1)[:, None], axis=1
-    )
-    signs = np.sign(directions[np.arange(count), largest])
-    return Discriminants(signs[:, None] * directions / scales, roots**2, shrinkage, search)
+    in_span = turn @ search.point.T @ whitening.T
+    directions = in_span @ axes
+    largest = np.argmax(np.abs(directions.T) >= 0.999 * np.abs(directions).max(axis=1), axis=0)
+    signs = np.sign(directions[np.arange(count), largest])[:, None]
+    centroids = means @ (signs * in_span).T
+    return Discriminants(signs * directions / scales, roots**2, centroids, shrinkage, search)
 
 
 def dominant_subspace(M: Array, count: int, tol: float, max_iter: int) -> Result:
@@ -75,6 +79,17 @@ def dominant_subspace(M: Array, count: int, tol: float, max_iter: int) -> Result
     )
 
 
+def _standardise(centred: Array) -> Array:
+    """Give each feature unit variance, in place, and return the divisors: infinite if constant."""
+    sizes = np.abs(centred).max(axis=0)
+    sizes[sizes == 0] = np.inf
+    centred /= sizes  # in two stages, so that no square overflows
+    deviations = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
+    deviations[deviations == 0] = 1
+    centred /= deviations
+    return sizes * deviations
+
+
 def _span(X: Array) -> tuple[Array, Array]:
     """Return orthonormal rows that span the samples, and the samples' coordinates in them."""
     wide = X.shape[1] > len(X)
@@ -85,16 +100,9 @@ def _span(X: Array) -> tuple[Array, Array]:
     return ((vectors / lengths).T @ X, vectors * lengths) if wide else (vectors.T, X @ vectors)
 
 
-def _split(X: Array, labels: Array) -> tuple[Array, Array]:
-    """Return M, whose rows are the class means weighted by size, and each sample's residual."""
-    means = class_means(X, labels)
-    return means * np.sqrt(np.bincount(labels) / len(X))[:, None], X - means[labels]
-
-
-def class_means(X: Array, labels: Array) -> Array:
-    counts = np.bincount(labels)
-    starts = np.cumsum(counts) - counts
-    return np.add.reduceat(X[np.argsort(labels, kind="stable")], starts) / counts[:, None]
+def _class_means(X: Array, labels: Array) -> Array:
+    members = csc_array((np.ones(len(X)), labels, np.arange(len(X) + 1)))
+    return members @ X / np.bincount(labels)[:, None]
 
 
 def _whitening(
