@@ -106,5 +106,7 @@ def joint_diagonalise(
         W = stacks.approach(driver, problem, problem.refloor(W)).point
     result = stacks.converge(driver, problem, problem.refloor(W), tol)
     last = result.last
-    found = Iterate(stacks.unit_rows(last.point).dot(whitening), last.cost, last.gradient, last.residual)
+    found = Iterate(
+        stacks.unit_rows(last.point).dot(whitening), last.cost, last.gradient, last.residual
+    )
     return Result(found, result.history, result.outcome)

@@ -1,3 +1,4 @@
+import dask.array
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -6,9 +7,10 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bss
 from bss.metrics import amari_index, sir
-from bss.separation import sobi
+from bss.separation import lags
 from bss.separation.joint_diagonalisation import joint_diagonalise
 from bss.separation.off_diagonal import RotatedOffDiagonal, ShearedOffDiagonal, diagonalise_off
+from bss.separation.whitening import Whitening
 
 POLES = [0.9, 0.5, -0.3, -0.8]
 
@@ -94,8 +96,20 @@ def test_oversampled_sources_are_separated():
 def test_blocks_do_not_change_the_result(monkeypatch):
     X = gaussian_mixture(n_samples=30_000).X
     whole = bss.SOBI(lags=[1, 7, 1500]).fit(X)
-    monkeypatch.setattr(sobi, "BLOCK_VALUES", 1)
-    assert_allclose(bss.SOBI(lags=[1, 7, 1500]).fit(X).components_, whole.components_, atol=1e-9)
+    monkeypatch.setattr(lags, "SMALL_PRODUCT", 1)
+    pieces = bss.SOBI(lags=[1, 7, 1500]).fit(dask.array.from_array(X, (700, 4)))
+    assert_allclose(pieces.components_, whole.components_, atol=1e-9)
+
+
+def test_lagged_covariances_compute_each_chunk_once():
+    X, computed = gaussian_mixture(n_samples=200_000).X, []
+    lazy = dask.array.from_array(X, (50_000, 4))
+    lazy = lazy.map_blocks(lambda chunk: computed.append(1) or chunk, meta=X[:0])
+    white = Whitening(np.zeros(4), np.eye(4), np.eye(4))
+    found = lags.lagged_covariances(lazy, white, np.array([0, 9]), np.array([], dtype=int))
+    lagged = X[9:].T @ X[:-9] / len(X)
+    assert_allclose(found.mean(axis=0)[1], (lagged + lagged.T) / 2, atol=1e-3)
+    assert len(computed) == 4
 
 
 @pytest.mark.parametrize("poles", [[0, 0, 0.8], [0.9, 0.9, -0.5]])
