@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from bss import metrics
@@ -14,6 +17,7 @@ from bss.errors import InputError
 from bss.report.envelope import envelope
 
 MAX_TRACES = 256
+PIXELS = 780  # along a trace
 
 
 class NotebookFigure(Figure):
@@ -22,6 +26,18 @@ class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         self.savefig(png := io.BytesIO(), format="png")
         return png.getvalue()
+
+
+def _canvas(width: float, height: float, left: float, right: float = 0.25) -> tuple[Figure, Axes]:
+    """Return axes within margins in inches. An automatic layout would draw everything twice."""
+    figure = NotebookFigure(figsize=(left + width + right, height + 0.75))
+    across, up = figure.get_size_inches()
+    figure.subplots_adjust(left / across, 0.6 / up, 1 - right / across, 1 - 0.15 / up)
+    return figure, figure.subplots()
+
+
+def _inches(text: str) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(), False)[0] / 72
 
 
 def plot_sources(
@@ -34,15 +50,16 @@ def plot_sources(
             f"sources must be samples x at most {MAX_TRACES} signals, not {S.shape}. Transposed?"
         )
     n_signals = S.shape[1]
-    figure = NotebookFigure(
-        figsize=(9, 1 + min(0.6 * n_signals, 4 + 0.15 * n_signals)), layout="constrained"
-    )
-    axes = figure.subplots()
-    positions, values = envelope(S)
-    low, high = values.min(axis=0), values.max(axis=0)
+    labels = [f"source {k}" for k in range(n_signals)] if names is None else list(map(str, names))
+    if len(labels) != n_signals:
+        raise InputError(f"There are {len(labels)} names for {n_signals} signals. Give one each.")
+    height = 0.25 + min(0.6 * n_signals, 4 + 0.15 * n_signals)
+    figure, axes = _canvas(PIXELS / 100, height, left=0.25 + max(map(_inches, labels)))
+    positions, values = envelope(S, PIXELS)
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)  # NaN leaves only a gap
     values = 0.9 * (values - (low + high) / 2) / np.where(high > low, high - low, 1)
-    axes.plot(positions / (rate or 1), values - np.arange(n_signals), linewidth=0.7)
-    labels = [f"source {k}" for k in range(n_signals)] if names is None else names
+    times = positions / (rate or 1)
+    axes.plot(times, values - np.arange(n_signals), linewidth=0.7, solid_joinstyle="bevel")
     axes.set_yticks(-np.arange(n_signals), labels, parse_math=False)
     axes.set(xlabel="seconds" if rate else "sample", ylim=(0.4 - n_signals, 0.6))
     axes.margins(x=0)
@@ -58,13 +75,13 @@ def plot_gain(unmixing: ArrayLike, mixing: ArrayLike) -> Figure:
     shares = power[order] / np.maximum(power[order].max(axis=1, keepdims=True), 1e-300)
     decibels = 10 * np.log10(np.maximum(shares, 1e-12))
 
-    figure = NotebookFigure(figsize=(5.5, 4.5), layout="constrained")
-    axes = figure.subplots()
-    image = axes.imshow(decibels, vmin=-60, vmax=0, cmap="Blues")
-    figure.colorbar(image, label="dB below the output's strongest source")
-    step = -(-max(power.shape) // 16)
-    axes.set_xticks(range(0, power.shape[1], step))
-    axes.set_yticks(range(0, len(order), step), map(str, order[::step]))
+    figure, axes = _canvas(3.75, 3.75, left=0.7, right=1.15)
+    image = axes.imshow(decibels, vmin=-60, vmax=0, cmap="Blues", aspect="auto")
+    bar = axes.inset_axes((1.04, 0, 0.05, 1))
+    figure.colorbar(image, bar, label="dB against the output's strongest source")
+    down, across = (-(-size // 12) for size in power.shape)
+    axes.set_xticks(range(0, power.shape[1], across))
+    axes.set_yticks(range(0, len(order), down), map(str, order[::down]))
     axes.set(xlabel="true source", ylabel="output")
     if max(power.shape) <= 10:
         for (row, column), level in np.ndenumerate(decibels):
@@ -80,15 +97,18 @@ def plot_convergence(fits: Any) -> Figure:
         labelled = [(getattr(fit, "method", type(fit).__name__), fit) for fit in fits]
     else:
         labelled = list(fits.items())
-    figure = NotebookFigure(figsize=(6, 4), layout="constrained")
-    axes = figure.subplots()
+    figure, axes = _canvas(4.9, 3.25, left=0.85)
     for label, fit in labelled:
         if not hasattr(fit, "history_"):
             raise InputError(f"{label} has no history_. Pass estimators that have been fitted.")
         axes.semilogy(fit.history_, marker=".", label=str(label))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="step", ylabel="largest entry of the gradient")
+    if (limits := axes.get_ylim())[1] > 100 * limits[0]:  # minor ticks would double the time
+        axes.yaxis.set_minor_locator(NullLocator())
+    axes.set(xlabel="step", ylabel="size of the gradient")
     axes.grid(alpha=0.3)
-    for text in axes.legend().get_texts():
-        text.set_parse_math(False)
+    # Labels are set afterwards, because a legend hides those that start with an underscore.
+    legend = axes.legend(axes.lines, [""] * len(labelled))
+    for text, (label, _) in zip(legend.get_texts(), labelled, strict=True):
+        text.set(text=str(label), parse_math=False)
     return figure

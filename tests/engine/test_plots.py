@@ -29,3 +29,20 @@ def test_convergence_of_several_fits():
     np.testing.assert_array_equal(lines[1].get_ydata(), fits[1].history_)
     with pytest.raises(bss.InputError, match="fitted"):
         plot_convergence(bss.ICA())
+
+
+def test_any_label_reaches_the_legend():
+    figure = plot_convergence({"_old $x^$": bss.ICA().fit(X)})
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["_old $x^$"]
+    assert figure._repr_png_()
+
+
+@pytest.mark.parametrize("n_samples", [100, 20_000])
+def test_a_gap_hides_no_trace_and_long_names_fit(n_samples):
+    holed = S[:n_samples].copy()
+    holed[50, 0] = np.nan
+    figure = plot_sources(holed, names=["W" * 40, 1, "c"])
+    assert np.isfinite(figure.axes[0].lines[0].get_ydata()).mean() > 0.98
+    assert figure.axes[0].get_tightbbox().x0 > 0
+    with pytest.raises(bss.InputError, match="2 names for 3"):
+        plot_sources(holed, names=["a", "b"])
