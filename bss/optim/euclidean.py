@@ -39,13 +39,8 @@ class EuclideanProblem(Problem):
             raise InputError(f"The manifold must be one such as Sphere(3), not {manifold!r}.")
         if not (callable(cost) and callable(gradient) and (hessian is None or callable(hessian))):
             raise InputError("Pass functions: cost(x), gradient(x) and, if any, hessian(x, v).")
-        self._manifold, self._cost, self._gradient, self._hessian = (
-            manifold,
-            cost,
-            gradient,
-            hessian,
-        )
-        self.max_step = manifold.reach
+        self._cost, self._gradient, self._hessian = cost, gradient, hessian
+        self._manifold, self.max_step = manifold, manifold.reach
         self._unit = 0.0
         self.n_non_finite = 0  # of the values that the user's functions returned
 

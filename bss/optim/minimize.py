@@ -19,6 +19,7 @@ from bss.optim.problem import Iterate
 from bss.optim.trust_region import trust_region
 
 SOLVERS = ("lbfgs", "trust-region", "gradient-descent", "newton", "fiori")
+TOL = 1e-8
 MEMORY = 8
 PATIENCE = 20  # steps without progress, on top of a quarter of those taken before
 
@@ -31,7 +32,7 @@ def minimize(
     *,
     hessian: HessianProduct | None = None,
     solver: str | None = None,
-    tol: float = 1e-8,
+    tol: float | None = None,
     max_iter: int = 5000,
     rate: float | None = None,
     mu: Parametrisation | None = None,
@@ -51,8 +52,9 @@ def minimize(
     solver : {"lbfgs", "trust-region", "gradient-descent", "newton", "fiori"} or None
         None takes the trust region if there is a `hessian`, and otherwise L-BFGS. `"newton"` ends
         at a nearby critical point of any kind. `"fiori"` is gradient descent by his sign rule.
-    tol : float
-        The run ends when the gradient's norm is no larger.
+    tol : float or None
+        The run ends when the gradient's norm is no larger. None is 1e-8, or for a cost in small
+        units, that share of the size of its derivatives at the start.
     rate : float or None
         For `"gradient-descent"` and `"fiori"`: a fixed step size in place of the line search.
     mu, nu : functions of a point and a tangent vector, or None
@@ -62,12 +64,13 @@ def minimize(
     """
     problem = EuclideanProblem(manifold, cost, gradient, hessian)
     solver = solver or ("trust-region" if hessian else "lbfgs")
-    _check_options(solver, tol, max_iter, rate, [mu, nu])
+    _check_options(solver, TOL if tol is None else tol, max_iter, rate, [mu, nu])
     start = manifold.random_point(0) if x0 is None else manifold.as_array(x0, "x0").copy()
     if not manifold.contains(start):
         nowhere = Iterate(start, np.nan, np.full_like(start, np.nan), np.nan)
         return Result(nowhere, np.array([np.nan]), Outcome.OFF_MANIFOLD)
     start = manifold.nearest_point(start)
+    tol = TOL * _unit(problem, start) if tol is None else tol
 
     if solver == "trust-region":
         iterates = trust_region(problem, start, tol=tol)
@@ -88,6 +91,17 @@ def minimize(
     if result.converged and _held_by_singularity(problem, result.last):
         return replace(result, outcome=Outcome.SINGULAR)
     return name_impasse(result, manifold) if solver == "fiori" else result
+
+
+def _unit(problem: EuclideanProblem, start: Array) -> float:
+    """Return the size of the cost's first and second derivatives, but no more than 1."""
+    manifold = problem.manifold
+    with np.errstate(all="ignore"):
+        here = problem.evaluate(start)
+        size = np.linalg.norm(manifold.pull_back(start, here.df))
+        if size < 1:  # perhaps only because the start is good
+            size += np.linalg.norm(problem.hessian(here)(manifold.random_step(start, 0)))
+    return float(size) if size < 1 else 1.0
 
 
 def _held_by_singularity(problem: EuclideanProblem, here: Iterate) -> bool:

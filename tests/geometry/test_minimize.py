@@ -210,3 +210,13 @@ def test_bad_input(options, message):
     arguments = dict(zip(("manifold", "cost", "gradient"), rayleigh(3), strict=False))
     with pytest.raises(InputError, match=message):
         minimize(**arguments | options)
+
+
+@pytest.mark.parametrize("solver", ["lbfgs", "trust-region", "gradient-descent"])
+@pytest.mark.parametrize("unit", [1e-30, 1e-12, 1e-3])
+def test_the_default_tolerance_follows_a_cost_in_small_units(solver, unit):
+    weights = unit * np.arange(1.0, 7)
+    problem = Sphere(6), lambda q: q @ (weights * q), lambda q: 2 * weights * q
+    result = minimize(*problem, solver=solver)
+    assert result.converged and np.abs(result.point[1:]).max() < 1e-7
+    assert minimize(*problem, result.point, solver=solver).n_iter <= 2
