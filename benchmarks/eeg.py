@@ -47,17 +47,20 @@ def _all_channels(seed, kinds):
     return contaminated(seed, 32, kinds=kinds)
 
 
-def _case(seed, n_channels, kinds=KINDS):
-    return [raw.copy().pick(range(n_channels)) for raw in _all_channels(seed, kinds)]
+def _case(seed, n_channels, kinds=KINDS, strength=1):
+    dirty, clean = (raw.copy().pick(range(n_channels)) for raw in _all_channels(seed, kinds))
+    artifacts = dirty.get_data() - clean.get_data()
+    return mne.io.RawArray(clean.get_data() + strength * artifacts, clean.info), clean
 
 
-def _reduction(n_channels, kinds):
-    cases = [_case(seed, n_channels, kinds) for seed in SEEDS]
+def _reduction(n_channels, kinds, strength=1):
+    cases = [_case(seed, n_channels, kinds, strength) for seed in SEEDS]
     ours, theirs = (
         np.mean([score(method(dirty), dirty, clean).reduction_db for dirty, clean in cases])
         for method in (_ours, _baseline)
     )
-    return n_channels, "all" if kinds == KINDS else kinds[0], round(ours, 2), round(theirs, 2)
+    name = ("all" if kinds == KINDS else kinds[0]) + (f" x {strength}" if strength != 1 else "")
+    return n_channels, name, round(ours, 2), round(theirs, 2)
 
 
 def _damage(n_channels):
@@ -84,8 +87,8 @@ def _gaze_left(seed, moment):
     # Each method is fitted once, and applied with and without the shift.
     ica, ours = eeg_baseline.fit(shifted)[0], bss.eeg.clean(shifted)
     removal = Removal.of(ours.decomposition, ours.removed, ours.prepared, [], whole=False)
-    removal.from_continuous(without := dirty.get_data()[None])
-    lefts = [ours.raw.get_data() - without[0]]
+    removal.apply(without := dirty.copy())
+    lefts = [ours.raw.get_data() - without.get_data()]
     for linear in (ours.to_mne().apply, lambda raw: eeg_baseline.apply(ica, raw)):
         lefts.append(linear(shifted.copy()).get_data() - linear(dirty.copy()).get_data())
     return [100 * np.sum(locked(x) * locked(shift)) / np.sum(locked(shift) ** 2) for x in lefts]
@@ -151,7 +154,8 @@ def _one_hour(folder):
 def main():
     mne.set_log_level("error")
     with threadpool_limits(1), tempfile.TemporaryDirectory() as scratch:
-        cases = [(32, KINDS), (19, KINDS), (8, KINDS), (32, ("heart",)), (32, ("muscle",))]
+        cases = [(32, KINDS), (19, KINDS), (8, KINDS), (32, ("muscle",))]
+        cases += [(32, ("heart",)), (32, ("heart",), 2)]  # R waves of 15 and 30 uV
         header = ["channels", "artifacts", "bss", "baseline"]
         table("Error reduction, dB", header, (_reduction(*case) for case in cases))
         header = ["channels", "bss", "baseline"]

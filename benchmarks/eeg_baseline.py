@@ -3,6 +3,7 @@
 As a script: `python -m benchmarks.eeg_baseline IN.edf FOLDER`.
 """
 
+import os
 import sys
 import warnings
 from pathlib import Path
@@ -10,6 +11,8 @@ from pathlib import Path
 import mne
 import numpy as np
 from mne_icalabel import label_components
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # before ICLabel first runs
 
 
 def fit(raw, hum=50):

@@ -9,6 +9,7 @@ from bss import tables
 from bss.cli.batch import subfolders
 from bss.cli.clean_file import Job, Options
 from bss.eeg import formats, saved
+from bss.eeg.cleaned import MEG_REMARK
 from bss.errors import InputError
 
 TABLES = (".csv", ".tsv", ".txt")
@@ -81,9 +82,14 @@ def row(summary: dict[str, Any]) -> list[str]:
         f"{100 * effect['alpha_change']:.1f}",
         " ".join(summary["bad_channels"]),
         summary["output"],
-        " ".join(summary["warnings"]),
+        " ".join(summary["warnings"] + remarks(summary)),
         str(summary["bss_format"]),
     ]
+
+
+def remarks(summary: dict[str, Any]) -> list[str]:
+    """Return what a user of many files must hear besides warnings, and no column shows."""
+    return [MEG_REMARK.format(summary["n_meg"])] if summary.get("n_meg") else []
 
 
 def is_summary_table(path: Path) -> bool:

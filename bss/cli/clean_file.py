@@ -2,17 +2,21 @@
 
 import hashlib
 import json
+import os
 import re
 import warnings
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from math import prod
 from pathlib import Path
 from typing import Any, Literal
 
 import bss
 from bss.eeg import formats, saved
+from bss.eeg.cleaned import Cleaned
 from bss.eeg.formats import convert
 from bss.eeg.formats.source import Source
-from bss.eeg.pipeline import Cleaned, clean
+from bss.eeg.pipeline import clean
+from bss.eeg.recording import shape_of
 from bss.errors import InputError, SeparationWarning
 from bss.outputs import publishing
 
@@ -56,6 +60,8 @@ class Job:
 
 def clean_file(job: Job) -> dict[str, Any]:
     """Write the cleaned recording and its account, unless they are there. Return the summary."""
+    # To save a FIF file MNE would compile a helper, and fail where it has no folder for a cache.
+    os.environ.setdefault("MNE_USE_NUMBA", "false")
     options = job.options
     source = formats.open_source(job.path, options.rate, options.channels)
     request = _request(job, source)
@@ -76,7 +82,7 @@ def clean_file(job: Job) -> dict[str, Any]:
     with publishing(
         job.folder, names, inputs=inputs, overwrite=job.overwrite or repeated
     ) as scratch:
-        cleaned = _clean(job, source, scratch.with_name("samples"))
+        cleaned = replace(_clean(job, source, scratch.with_name("samples")), remarks=source.remarks)
         notes = _write_recording(job, source, cleaned, scratch / job.output.name)
         if not in_place:
             cleaned.save_components(scratch / table.name)
@@ -96,7 +102,7 @@ def clean_file(job: Job) -> dict[str, Any]:
 
 def _clean(job: Job, source: Source, memmap: Path) -> Cleaned:
     options, recording = job.options, source.recording
-    long = 8 * len(recording.times) * len(recording.ch_names) > MOST_BYTES_IN_MEMORY
+    long = 8 * prod(shape_of(recording)) > MOST_BYTES_IN_MEMORY
     try:
         return clean(recording, method=options.method, remove=options.remove,
                      channels=options.channels, montage=options.montage,
@@ -169,6 +175,7 @@ def _digest(paths: list[Path]) -> str:
 
 
 def _summary(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
+    hum = cleaned.prepared.excerpt.hum
     return {
         "bss_format": VERSION,
         "bss_version": bss.__version__,
@@ -180,6 +187,7 @@ def _summary(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
         "n_components": len(cleaned.components),
         "removed": [asdict(component) for component in cleaned.removed],
         "bad_channels": cleaned.bad_channels,
-        "hum": cleaned.prepared.excerpt.hum,
-        "effect": asdict(cleaned.effect) | {"blinks_gone": cleaned.effect.blinks_gone},
+        "n_meg": cleaned.n_meg,
+        "hum": hum and round(hum),
+        "effect": asdict(cleaned.effect),
     }

@@ -1,5 +1,5 @@
+from .cleaned import Cleaned as Cleaned
 from .components import Component as Component
 from .formats import load as load
-from .pipeline import Cleaned as Cleaned
 from .pipeline import clean as clean
 from .simulation import simulate as simulate

@@ -16,6 +16,7 @@ from bss.arrays import Array
 from bss.errors import InputError
 
 Montage: TypeAlias = str | PathLike[str] | DigMontage | None
+FEW = 8  # channels, as on a headset
 STANDARD = "colin27_1005"
 TYPES_BY_NAME = {
     "eog": r"eog|^([lr]oc|e[12]-[am][12]|[lsi]o[12]|[hv]eo[lru]?)\b",
@@ -111,8 +112,19 @@ def tidy(name: str) -> str:
     return spellings.get(match[1], name) if match else name
 
 
+def key(name: str) -> str:
+    """Return what all spellings of a channel's name have in common."""
+    return tidy(name).lower()
+
+
+def picked_by(given: Sequence[str], names: list[str]) -> list[int]:
+    """Return the places of the given names, or none unless all of them are there."""
+    wanted, keys = set(map(key, given)), list(map(key, names))
+    return [k for k, own in enumerate(keys) if own in wanted] if wanted <= set(keys) else []
+
+
 def is_standard(name: str) -> bool:
-    return tidy(name) in _standard_places()
+    return key(name) in _standard_places()
 
 
 def _as_given(
@@ -120,11 +132,9 @@ def _as_given(
 ) -> tuple[list[str], list[str]]:
     if isinstance(given, str) or len(set(given)) < len(given) or not all(given):
         raise InputError("--channels must list different names, such as Fp1,Fp2,C3,C4.")
-    wanted = {tidy(name).lower() for name in given}
-    if wanted <= {tidy(name).lower() for name in names}:
+    if picked := picked_by(given, names):
         others = ["misc" if kind == "eeg" else kind for kind in types]
-        picked = [tidy(name).lower() in wanted for name in names]
-        return names, ["eeg" if pick else kind for pick, kind in zip(picked, others, strict=True)]
+        return names, ["eeg" if k in picked else kind for k, kind in enumerate(others)]
     eeg = [k for k, kind in enumerate(types) if kind == "eeg"]
     if len(given) not in (len(eeg), len(names)):
         raise InputError(
@@ -169,8 +179,7 @@ def _read_montage(montage: Montage) -> DigMontage:
 
 
 def _look_up(places: dict[str, Array], names: list[str], eeg: Array) -> Array:
-    places = {tidy(name).lower(): place for name, place in places.items()}
-    positions = np.array([places.get(tidy(name).lower(), np.full(3, np.nan)) for name in names])
+    positions = np.array([places.get(key(name), np.full(3, np.nan)) for name in names])
     positions[~eeg] = np.nan
     # A few matches are chance: BioSemi's A1 and A2 are not the ear lobes.
     if 2 * np.isfinite(positions[:, 0]).sum() <= eeg.sum():
@@ -179,15 +188,21 @@ def _look_up(places: dict[str, Array], names: list[str], eeg: Array) -> Array:
 
 
 def _places(montage: DigMontage) -> dict[str, Array]:
+    """Return a montage's positions in the head frame, by `key`."""
     info = mne.create_info(montage.ch_names, 1.0, "eeg").set_montage(montage, verbose="error")
-    return {channel["ch_name"]: channel["loc"][:3] for channel in info["chs"]}
+    return {key(channel["ch_name"]): channel["loc"][:3] for channel in info["chs"]}
+
+
+@cache
+def _standard_montage() -> DigMontage:
+    return mne.channels.make_standard_montage(STANDARD)
 
 
 @cache
 def _standard_places() -> dict[str, Array]:
-    return _places(mne.channels.make_standard_montage(STANDARD))
+    return _places(_standard_montage())
 
 
 @cache
 def _standard_spellings() -> dict[str, str]:
-    return {name.lower(): name for name in _standard_places()}
+    return {name.lower(): name for name in _standard_montage().ch_names}

@@ -13,3 +13,4 @@ class Component:
     reason: str
     removed: bool
     variance: float  # its share of the filtered EEG's variance
+    mostly_brain: bool = False  # an artifact, but taking all of it would do more harm than good

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage, signal
 
 from bss.arrays import Array
-from bss.eeg.channels import Channels
+from bss.eeg.channels import FEW, Channels
 from bss.eeg.signals import around, band, spread, standardised
 
 NONE = np.empty(0, dtype=np.intp)
@@ -48,7 +48,7 @@ def blinks(x: Array, rate: float) -> Array:
 
 def blinks_in_channels(X: Array, rate: float, channels: Channels) -> Array:
     """Return the blinks of the channel that shows them best; among many, a frontal one."""
-    rows = X if len(X) <= 8 else X[channels.frontal]
+    rows = X if len(X) <= FEW else X[channels.frontal]
     leaning = np.argsort([-abs(skewness(x)) for x in rows])[:8]
     found = {k: _of_one_map(X, blinks(rows[k], rate), rate) for k in leaning}
     return found[max(found, key=lambda k: np.abs(rows[k, found[k]]).sum())]

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
-import mne
 import numpy as np
 from scipy import signal
 
@@ -12,14 +10,8 @@ from bss.arrays import Array
 from bss.eeg.hum import find_hum, without_hum
 from bss.eeg.signals import band
 
-Recording: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 MAX_SECONDS, PIECE_SECONDS = 600, 20
 LOW, HIGH = 1.0, 100.0  # the band that ICLabel was trained on
-
-
-def samples_of(recording: Recording) -> Array:
-    """Return a loaded recording's own samples, as epochs x channels x times. Raw is one epoch."""
-    return recording._data.reshape(-1, *recording._data.shape[-2:])
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +21,7 @@ class Excerpt:
     pieces: list[tuple[int, int]]  # the epoch and the first sample of each
     length: int
     full_rate: float
-    hum: int | None = None
+    hum: float | None = None
 
     @classmethod
     def of(cls, data: Array, rate: float, eeg: Sequence[int]) -> "Excerpt":

@@ -7,7 +7,8 @@ from scipy import ndimage
 from bss.arrays import Array
 from bss.eeg.channels import Channels
 from bss.eeg.events import blinks_in_channels
-from bss.eeg.excerpt import Excerpt, Recording
+from bss.eeg.excerpt import Excerpt
+from bss.eeg.recording import Recording
 from bss.eeg.signals import spread, standardised
 
 FLAT, NOISY, WILD = 1e-3, 5, 30  # in multiples of the typical channel's spread

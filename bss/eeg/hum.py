@@ -7,11 +7,12 @@ from bss.arrays import Array
 from bss.eeg.signals import periodograms, zero_phase
 
 MAINS = (50, 60)
+LOWEST = 25  # Hz; a tone below this may be the brain's
 HUM_RATIO = 4  # of the power at the mains frequency to the power beside it
 NOTCH_WIDTH, N_HARMONICS = 2.0, 10
 
 
-def without_hum(x: Array, rate: float, mains: int | None) -> Array:
+def without_hum(x: Array, rate: float, mains: float | None) -> Array:
     """Notch out the mains frequency and its harmonics, along the last axis."""
     if mains is None:
         return x
@@ -35,14 +36,23 @@ def _steady_hum(x: Array, cycles_per_sample: float) -> Array:
     return first + np.linspace(0, 1, n) * (last - first)
 
 
-def find_hum(X: Array, rate: float) -> int | None:
-    """Return the mains frequency, if it stands out in a quarter of the channels."""
-    spectra = [periodograms(x, rate, seconds=2) for x in X if x.any()]
-    ratios = {}
-    for mains in (f for f in MAINS if spectra and f < rate / 2 - 1):
-        power = np.array([np.median(frames, axis=0) for _, frames in spectra])
-        distance = np.abs(spectra[0][0] - mains)
-        beside = np.median(power[:, (distance > 2) & (distance < 6)], axis=1)
-        peak = power[:, distance <= 0.6].max(axis=1)
-        ratios[mains] = np.quantile(peak / np.maximum(beside, np.finfo(power.dtype).tiny), 0.75)
-    return max((f for f in ratios if ratios[f] > HUM_RATIO), key=ratios.__getitem__, default=None)
+def find_hum(X: Array, rate: float) -> float | None:
+    """Return the frequency of the hum, if it stands out in a quarter of the channels."""
+    if not (spectra := [periodograms(x, rate, seconds=2) for x in X if x.any()]):
+        return None
+    frequencies = spectra[0][0]
+    power = np.array([np.median(frames, axis=0) for _, frames in spectra])
+    # Sampled at less than twice its frequency, hum shows at its mirror image.
+    seen = (min(mains, abs(rate - mains)) for mains in MAINS)
+    peaks = [_peak(power, frequencies, f) for f in seen if LOWEST < f < rate / 2 - 1]
+    ratio, frequency = max(peaks, default=(0, 0))
+    return frequency if ratio > HUM_RATIO else None
+
+
+def _peak(power: Array, frequencies: Array, nominal: float) -> tuple[float, float]:
+    """Return how far a tone stands out, and its true frequency: clocks and mains both stray."""
+    distance = np.abs(frequencies - nominal)
+    beside = np.median(power[:, (distance > 2) & (distance < 6)], axis=1, keepdims=True)
+    ratios = power / np.maximum(beside, np.finfo(power.dtype).tiny)
+    tone = np.average(frequencies[distance < 2], weights=ratios[:, distance < 2].sum(axis=0))
+    return float(np.quantile(ratios[:, distance <= 0.6].max(axis=1), 0.75)), float(tone)

@@ -4,17 +4,17 @@ The network is mne-icalabel's. Its three inputs are computed here for all compon
 which is far faster, and a test holds them and the verdicts to mne-icalabel's own.
 """
 
+import os
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, signal
 
 from bss.arrays import Array
-from bss.eeg.signals import periodograms
+from bss.eeg.signals import half_overlapping, periodograms
 
 CLASSES = ("brain", "muscle", "eye", "heart", "line", "channel noise", "other")
 MIN_CHANNELS = 8
@@ -40,6 +40,8 @@ def probabilities(maps: Array, positions: Array, sources: Array, rate: float) ->
 @cache
 def _network() -> Any:
     """Open mne-icalabel's file. Importing that package loads pyplot, and takes as long as a fit."""
+    # ONNX Runtime reads this as it loads, and would otherwise report its use to Microsoft.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
     package = find_spec("mne_icalabel")
@@ -101,7 +103,7 @@ def _spectrum(source: Array, rate: float) -> Array:
 
 def _autocorrelation(source: Array, rate: float) -> Array:
     length, n_lags = int(3 * rate), int(rate) + 1
-    frames = sliding_window_view(source, length)[:: length // 2]
+    frames = half_overlapping(source, length)
     power = np.mean(np.abs(fft.rfft(frames, 2 * length)) ** 2, axis=0)
     lags = fft.irfft(power)[:n_lags] / (length - np.arange(n_lags))
-    return signal.resample_poly(lags / lags[0], 100, max(int(rate), 1))[1:101]
+    return signal.resample_poly(lags / lags[0], 100, int(rate))[1:101]

@@ -1,5 +1,7 @@
 """Gathering the evidence on each component, and deciding what becomes of it."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from bss.arrays import Array
@@ -8,38 +10,49 @@ from bss.eeg.channels import Channels
 from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition
 from bss.eeg.preparation import Prepared
-from bss.eeg.rules import IN_THE_REFERENCE, RULES, Evidence
+from bss.eeg.rules import RULES, Evidence
 from bss.eeg.signals import band, standardised
-
-MOSTLY_BRAIN = "kept, as most of it is not artifact"
+from bss.eeg.units import MICROVOLT
 
 
 def label(
-    decomposition: Decomposition, prepared: Prepared, eog: dict[str, Array], ecg: Array, whole: bool
+    decomposition: Decomposition, prepared: Prepared, data: Array, channels: Channels, whole: bool
 ) -> list[Component]:
-    """Label the components. `eog` and `ecg` hold such channels at the fit's samples."""
-    X, rate, channels = prepared.X[:, prepared.sound], prepared.excerpt.rate, prepared.channels
-    maps, sources = decomposition.mixing, decomposition.unmixing.astype(X.dtype) @ X
-    eog = {name: standardised(band(x, rate, None, 8)) for name, x in eog.items()}
-    beats = max((events.heartbeats(x, rate) for x in ecg), key=len, default=events.NONE)
-    blinks = events.blinks_in_channels(X, rate, channels)
-    blink_shares = _shares_of(X[:, blinks].sum(axis=1), decomposition)
-    variances = (maps**2).sum(axis=0) * sources.var(axis=1)
-    prominences = np.abs(maps / np.linalg.norm(maps, axis=1, keepdims=True)).max(axis=0)
+    """Label the components. `data` and `channels` are all the recording's, with any EOG and ECG."""
+    evidence = list(_evidence(decomposition, prepared, data, channels))
+    variances = np.array([it.map @ it.map * it.source.var() for it in evidence])
     components = []
-    for k, opinion in enumerate(_ask_iclabel(sources, maps, rate, channels)):
-        it = Evidence(
-            sources[k], maps[:, k], prominences[k], rate, channels, eog, beats, blinks,
+    for k, (it, variance) in enumerate(zip(evidence, variances / variances.sum(), strict=True)):
+        name, reason, spared = next(filter(None, (rule(it) for rule in RULES)))
+        removed = name in ARTIFACTS and not spared
+        mostly_brain = removed and not _is_mostly(name, it)
+        if whole and mostly_brain:
+            removed, reason = False, f"{reason}; kept, as most of it is not artifact"
+        components.append(Component(k, name, reason, removed, float(variance), mostly_brain))
+    return components
+
+
+def _evidence(
+    decomposition: Decomposition, prepared: Prepared, data: Array, channels: Channels
+) -> Iterator[Evidence]:
+    def recorded(kind: str) -> dict[str, Array]:
+        picks = channels.of_type(kind)
+        rows = prepared.excerpt.take(data, picks)[:, prepared.sound]
+        return dict(zip(channels.select(picks).names, rows, strict=True))
+
+    rate, blinks = prepared.excerpt.rate, prepared.blinks
+    maps, sources = decomposition.mixing, prepared.sources(decomposition.unmixing)
+    eog = {name: standardised(band(x, rate, None, 8)) for name, x in recorded("eog").items()}
+    pulses = (events.heartbeats(x, rate) for x in recorded("ecg").values())
+    beats = max(pulses, key=len, default=events.NONE)
+    blink_map = prepared.X[:, np.flatnonzero(prepared.sound)[blinks]].sum(axis=1)
+    blink_shares = _shares_of(blink_map, decomposition)
+    prominences = np.abs(maps / np.linalg.norm(maps, axis=1, keepdims=True)).max(axis=0)
+    for k, opinion in enumerate(_ask_iclabel(sources, maps, prepared)):
+        yield Evidence(
+            sources[k], maps[:, k], prominences[k], rate, prepared.channels, eog, beats, blinks,
             blink_shares[k], opinion,
         )  # fmt: skip
-        name, reason = next(filter(None, (rule(it) for rule in RULES)))
-        removed = name in ARTIFACTS and IN_THE_REFERENCE not in reason
-        if removed and whole and not _is_mostly(name, it):
-            removed, reason = False, f"{reason}; {MOSTLY_BRAIN}"
-        components.append(
-            Component(k, name, reason, removed, float(variances[k] / variances.sum()))
-        )
-    return components
 
 
 def _shares_of(pattern: Array, decomposition: Decomposition) -> Array:
@@ -64,14 +77,13 @@ def _is_mostly(name: str, it: Evidence) -> bool:
     return bool(artifact > brain)
 
 
-def _ask_iclabel(
-    sources: Array, maps: Array, rate: float, channels: Channels
-) -> list[dict[str, float]]:
-    placed = channels.placed
+def _ask_iclabel(sources: Array, maps: Array, prepared: Prepared) -> list[dict[str, float]]:
+    placed = prepared.channels.placed
     if placed.sum() < iclabel.MIN_CHANNELS:
         return [{}] * len(sources)
-    # In EEGLAB, where the network learnt, maps have unit size and sources are in microvolts.
-    sizes = 1e6 * np.sqrt(np.mean(maps**2, axis=0))
+    # The network learnt from maps of unit size and sources in microvolts, and the level matters.
+    sizes = np.sqrt(np.mean(maps**2, axis=0)) * prepared.factor_to_volts / MICROVOLT
     scaled = sources * sizes[:, None].astype(sources.dtype)
-    found = iclabel.probabilities(maps[placed], channels.positions[placed], scaled, rate)
+    positions = prepared.channels.positions[placed]
+    found = iclabel.probabilities(maps[placed], positions, scaled, prepared.excerpt.rate)
     return [dict(zip(iclabel.CLASSES, row, strict=True)) for row in found.tolist()]

@@ -1,14 +1,16 @@
 """From a recording to the channels and samples that a fit can trust."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import mne
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg import faults
+from bss.eeg import events, faults, units
 from bss.eeg.channels import Channels, listed
-from bss.eeg.excerpt import Excerpt, Recording, samples_of
+from bss.eeg.excerpt import Excerpt
+from bss.eeg.recording import Recording, samples_of, shape_of
 from bss.errors import InputError
 from bss.separation.whitening import whiten
 
@@ -27,6 +29,20 @@ class Prepared:
     X: Array  # channels x samples
     sound: Array  # flags the samples outside bad stretches
     bad_channels: dict[str, str]  # with the reason for each
+
+    @cached_property
+    def blinks(self) -> Array:
+        """The samples at which the channels show a blink, counted among the sound ones."""
+        return events.blinks_in_channels(self.X[:, self.sound], self.excerpt.rate, self.channels)
+
+    @cached_property
+    def factor_to_volts(self) -> float:
+        """1, unless the samples are far too large or too small to be EEG in volts."""
+        some = np.flatnonzero(self.sound)[units.middle(self.sound.sum(), self.excerpt.rate)]
+        return units.factor_to_volts(self.X[:, some], self.excerpt.rate)
+
+    def sources(self, unmixing: Array) -> Array:
+        return unmixing.astype(self.X.dtype) @ self.X[:, self.sound]
 
     def rank(self, data: Array) -> int:
         """Judge by the unfiltered samples: they still show how finely they were stored."""
@@ -53,13 +69,10 @@ def check(recording: Recording, channels: Channels) -> None:
             f"The recording has {rate:.3g} samples a second, and cleaning needs {MIN_RATE} or "
             "more. Export the raw EEG at its full rate, or correct --rate."
         )
-    if isinstance(recording, mne.io.BaseRaw):
-        seconds = recording.n_times / rate
-    else:
-        if (seconds := len(recording.times) / rate) < MIN_EPOCH_SECONDS:
-            raise InputError(f"Epochs of {seconds:.2g} s are too short. Clean before cutting them.")
-        seconds *= len(recording.events)
-    _require_length(seconds, n_eeg, "")
+    n_epochs, _, n_times = shape_of(recording)
+    if isinstance(recording, mne.BaseEpochs) and (seconds := n_times / rate) < MIN_EPOCH_SECONDS:
+        raise InputError(f"Epochs of {seconds:.2g} s are too short. Clean before cutting them.")
+    _require_length(n_epochs * n_times / rate, n_eeg, "")
 
 
 def prepare(recording: Recording, channels: Channels, use: list[str] | None = None) -> Prepared:
@@ -86,15 +99,16 @@ def prepare(recording: Recording, channels: Channels, use: list[str] | None = No
         bad = {k: bad.get(k, "not in the decomposition") for k in eeg if k not in picks}
     good = channels.select(picks)
     sound[sound] = ~faults.bad_stretches(X[:, sound], excerpt.rate, good)
-    _require_length(1.5 * sound.sum() / excerpt.rate, len(picks), " that is sound")
+    # A recording that is just long enough is not refused for a jolt or two.
+    _require_length(sound.sum() / excerpt.rate, len(picks), " that is sound", leeway=1.5)
     return Prepared(
         excerpt, picks, good, X, sound, {channels.names[k]: bad[k] for k in sorted(bad)}
     )
 
 
-def _require_length(seconds: float, n_channels: int, which: str) -> None:
+def _require_length(seconds: float, n_channels: int, which: str, leeway: float = 1) -> None:
     needed = np.clip(SECONDS_PER_CHANNEL * n_channels, MIN_SECONDS, ENOUGH_SECONDS)
-    if seconds < needed:
+    if leeway * seconds < needed:
         raise InputError(
             f"The recording is too short: it has {seconds:.1f} s{which}, and {n_channels} EEG "
             f"channels need at least {needed:.0f} s to be separated. Use a longer recording."
@@ -114,6 +128,7 @@ def _has_values(recording: Recording, channel: int) -> bool:
         where = f" of epoch {epoch}" if len(finite) > 1 else ""
         raise InputError(
             f"Channel {recording.ch_names[channel]} has NaN or infinite values, first at "
-            f"{recording.times[sample]:.3f} s{where}. Fill or cut those out, or mark it as bad."
+            f"{recording.times[sample]:.3f} s{where}. Fill or cut those out, mark it as bad, "
+            "or leave it out of --channels."
         )
     return bool(finite.any())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+import mne
 import numpy as np
 from scipy import ndimage
 
@@ -13,6 +14,7 @@ from bss.eeg.decomposition import Decomposition
 from bss.eeg.events import NONE, heartbeats
 from bss.eeg.hum import without_hum
 from bss.eeg.preparation import Prepared
+from bss.eeg.recording import Recording, samples_of
 from bss.eeg.shares import channel_noise, eye, heart, line, muscle
 from bss.eeg.signals import band, spread
 from bss.eeg.slow_eyes import SLOW, refine
@@ -36,7 +38,7 @@ class Removal:
     picks: Sequence[int]
     ecg: Sequence[int]  # the rows of any ECG channels
     rate: float
-    hum: int | None
+    hum: float | None
 
     @classmethod
     def of(
@@ -54,8 +56,7 @@ class Removal:
         filters, maps = W[rows], A[:, rows]
         rest = np.eye(len(A)) - maps @ filters
         if eyes := [row for row, name in zip(rows, names, strict=True) if name == "eye"]:
-            sources = W.astype(np.float32) @ prepared.X[:, prepared.sound]
-            turn = refine(sources, eyes, excerpt.rate)
+            turn = refine(prepared.sources(W), eyes, excerpt.rate)
             filters = np.vstack([filters, turn[eyes] @ W])
             maps = np.hstack([maps, A @ np.linalg.inv(turn)[:, eyes]])
             names += ["slow eye"] * len(eyes)
@@ -72,7 +73,13 @@ class Removal:
             excerpt.hum,
         )
 
-    def from_continuous(self, data: Array) -> None:
+    def apply(self, recording: Recording) -> None:
+        if isinstance(recording, mne.io.BaseRaw):
+            self._from_continuous(samples_of(recording))
+        else:
+            self._from_epochs(recording)
+
+    def _from_continuous(self, data: Array) -> None:
         pending = None
         # A block needs its neighbours unchanged, so each is subtracted after the next is read.
         for span, weights in _blocks(data.shape[-1], self.rate):
@@ -83,12 +90,14 @@ class Removal:
         if pending:
             self._subtract(*pending)
 
-    def from_epochs(self, data: Array, baseline: Array | None) -> None:
-        """`baseline` flags the times whose mean is zero in each epoch, and is to stay so."""
+    def _from_epochs(self, epochs: mne.BaseEpochs) -> None:
+        """Where the mean of each epoch's baseline is zero, it stays so."""
+        data, (first, last) = samples_of(epochs), epochs.baseline or (np.inf, np.inf)
+        baseline = (epochs.times >= first) & (epochs.times <= last)
         n_blocks = max(1, int(len(data) * data.shape[-1] / (BLOCK_SECONDS * self.rate)))
         for block in np.array_split(data, min(n_blocks, len(data))):
             artifacts = self._artifacts(block, continuous=False)
-            if baseline is not None:
+            if baseline.any():
                 artifacts -= artifacts[..., baseline].mean(axis=-1, keepdims=True)
             self._subtract(block, artifacts)
 

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from bss import tables
 from bss.eeg.channels import listed
 from bss.eeg.components import LABELS, Component
-from bss.eeg.excerpt import Recording, samples_of
+from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
 
 VERSION = 1
@@ -37,9 +37,14 @@ class Signature:
         deviations = [float(data[:, row].std()) for row in rows]
         return cls(data[:, 0].size, dict(zip(names, deviations, strict=True)))
 
-    def matches(self, other: "Signature") -> bool:
-        sizes = (list(signature.deviations.values()) for signature in (self, other))
-        return self.n_samples == other.n_samples and np.allclose(next(sizes), next(sizes), 1e-3, 0)
+    def scale_to(self, other: "Signature") -> float | None:
+        """Return the factor between two readings of one recording, or None if these are two."""
+        own, others = (np.array(list(signature.deviations.values())) for signature in (self, other))
+        if self.n_samples == other.n_samples:
+            for scale in (1, 1e-3, 1e3, 1e-6, 1e6):  # where a file states no unit
+                if np.allclose(scale * own, others, rtol=1e-3, atol=0):
+                    return scale
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,10 +92,11 @@ def read(path: Path, recording: Recording) -> Saved:
     ica, stored = _read_ica(ica_beside(path))
     if missing := [name for name in ica.ch_names if name not in recording.ch_names]:
         problem = f"this one lacks the channels {listed(missing)}"
-    elif not Signature(**stored["recording"]).matches(Signature.of(recording, ica.ch_names)):
-        problem = "it has these channels, but other samples"
-    else:
+    elif scale := Signature(**stored["recording"]).scale_to(Signature.of(recording, ica.ch_names)):
+        ica.pre_whitener_ *= scale
         return Saved(ica, stored["method"], _edited(table, stored))
+    else:
+        problem = "it has these channels, but other samples"
     raise InputError(
         f"The decomposition in {ica_beside(path)} belongs to another recording: {problem}. Give "
         "the uncleaned recording that it was made from, or leave out --components to fit anew."
@@ -147,6 +153,8 @@ def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:
     if label not in LABELS:
         raise InputError(f"{where}: the ic_type is {label!r}. Write one of {', '.join(LABELS)}.")
     reason = row.get("status_description", fitted.reason)
-    if (label, status == "bad") != (fitted.label, fitted.removed) and reason == fitted.reason:
+    if (label, status == "bad") == (fitted.label, fitted.removed):
+        return replace(fitted, reason=reason)
+    if reason == fitted.reason:
         reason = f"set in the table; before, {fitted.label} ({fitted.reason})"
     return Component(fitted.index, label, reason, status == "bad", fitted.variance)

@@ -3,8 +3,8 @@
 from functools import lru_cache
 
 import numpy as np
+import scipy  # its parts load when first used, and reading a file needs none of them
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, signal
 
 from bss.arrays import Array
 
@@ -21,18 +21,23 @@ def band(x: Array, rate: float, low: float | None, high: float | None, order: in
 
 @lru_cache
 def _butterworth(order: int, edge: float, kind: str, rate: float) -> Array:
-    return signal.butter(order, edge, kind, fs=rate, output="sos")
+    return scipy.signal.butter(order, edge, kind, fs=rate, output="sos")
 
 
 def zero_phase(sections: Array, x: Array, rate: float) -> Array:
     padding = min(x.shape[-1] - 1, round(2 * rate))
-    return signal.sosfiltfilt(sections, x, padtype="even", padlen=padding)
+    return scipy.signal.sosfiltfilt(sections, x, padtype="even", padlen=padding)
 
 
 def spread(x: Array) -> Array:
     """Return the standard deviation of the ordinary samples, unmoved by rare large ones."""
     x = x[..., :: 1 + x.shape[-1] // 20_000]
-    return 1.4826 * np.median(np.abs(x - np.median(x, axis=-1, keepdims=True)), axis=-1)
+    return 1.4826 * _middle(np.abs(x - _middle(x)[..., None]))
+
+
+def _middle(x: Array) -> Array:
+    """Return a median. NumPy's own looks for several ranks, which takes five times as long."""
+    return np.partition(x, x.shape[-1] // 2)[..., x.shape[-1] // 2]
 
 
 def standardised(x: Array) -> Array:
@@ -44,9 +49,15 @@ def periodograms(x: Array, rate: float, seconds: float = 1) -> tuple[Array, Arra
     """Return frequencies, and one signal's power density in half-overlapping windows (rows)."""
     length = min(len(x), int(seconds * rate))
     window = np.hamming(length).astype(x.dtype)
-    frames = sliding_window_view(x, length)[:: length // 2]
-    power = np.abs(fft.rfft(frames * window)) ** 2 * (2 / (rate * (window @ window)))
-    return fft.rfftfreq(length, 1 / rate), power
+    frames = half_overlapping(x, length)
+    power = np.abs(scipy.fft.rfft(frames * window)) ** 2 * (2 / (rate * (window @ window)))
+    return scipy.fft.rfftfreq(length, 1 / rate), power
+
+
+def half_overlapping(x: Array, length: int) -> Array:
+    """Return one signal's windows (rows), placed as ICLabel places them."""
+    starts = np.ceil(np.arange(2 * (len(x) // length) - 1) * length / 2).astype(int)
+    return sliding_window_view(x, length)[starts]
 
 
 def around(x: Array, events: Array, before: int, after: int) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import mne
 import numpy as np
 
-from bss.eeg.pipeline import Cleaned
+from bss.eeg.cleaned import Cleaned
 from bss.report import eeg_plots as plots
 from bss.report.page import render
 
@@ -25,6 +25,7 @@ def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
         title=title,
         cleaned=cleaned,
         traces=plots.traces(*stretches, prepared.channels, TRACE_WIDTH, TRACE_ROW),
+        in_volts=prepared.factor_to_volts == 1,
         where=_where(cleaned, span.start),
         seconds=(span.stop - span.start) / rate,
         hertz=[(f, round(f * SPECTRUM_WIDTH / top_hz, 1)) for f in range(0, int(top_hz) + 1, 20)],
@@ -37,7 +38,7 @@ def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
 def _cards(cleaned: Cleaned, top_hz: float) -> dict[str, Any]:
     prepared, maps = cleaned.prepared, cleaned.decomposition.mixing
     rate, channels, sound = prepared.excerpt.rate, prepared.channels, np.flatnonzero(prepared.sound)
-    sources = cleaned.decomposition.unmixing.astype(np.float32) @ prepared.X[:, sound]
+    sources = prepared.sources(cleaned.decomposition.unmixing)
     images, electrodes = plots.scalp_maps(maps, channels) if channels.placed.sum() > 2 else ([], [])
     cards, labels = [], channels.labels
     for component in sorted(cleaned.components, key=lambda component: not component.removed):

@@ -19,7 +19,7 @@ BLUE_TO_RED = np.array([[20, 75, 140], [125, 180, 215], [247] * 3, [235, 140, 11
 
 
 def points(x: Array, y: Array) -> str:
-    return " ".join(f"{a:.1f},{b:.1f}" for a, b in zip(x.tolist(), y.tolist(), strict=True))
+    return " ".join(["%.1f,%.1f"] * len(x)) % tuple(np.column_stack([x, y]).ravel().tolist())
 
 
 def line(signal: Array, width: float) -> str:
@@ -40,7 +40,7 @@ def traces(before: Array, after: Array, channels: Channels, width: int, row: int
     """Return a stretch of the channels before and after, front to back, at one scale."""
     order = np.argsort(-np.nan_to_num(channels.positions[:, 1]), kind="stable")
     shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_TRACES)).round().astype(int)]
-    bar = float(f"{max(8 * np.median(spread(after)), 1e-12):.0e}")
+    bar = float(f"{max(8 * np.median(spread(after)), 1e-30):.0e}")
     labels = channels.labels
     rows = [
         (labels[k], *(line(np.clip(X[k] / bar, -6, 6) * row, width) for X in (before, after)))

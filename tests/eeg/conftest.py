@@ -1,9 +1,12 @@
+import os
+
 import mne
 import pytest
 
 import bss
 
 mne.set_log_level("error")
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # also where a test runs mne-icalabel itself
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,7 @@
 import mne
-import numpy as np
 import pytest
-from mne_icalabel.iclabel import get_iclabel_features, run_iclabel
-from numpy.testing import assert_allclose
 
 import bss
-from bss.eeg import iclabel
 from bss.eeg.channels import describe, tidy, type_of
 
 
@@ -41,18 +37,3 @@ def test_channels_picks_or_names():
 def test_options_that_do_not_fit(options):
     with pytest.raises(bss.InputError):
         described(["a", "b"], **options)
-
-
-@pytest.mark.filterwarnings("ignore:The provided")
-def test_iclabel_features_are_those_of_the_library(small):
-    cleaned = bss.eeg.clean(small)
-    ica, raw = cleaned.to_mne(), small.set_montage(cleaned.channels.montage())
-    sources = ica.unmixing_matrix_ @ ica.pca_components_ @ raw.get_data() * 1e6
-    ours = iclabel.features(ica.get_components(), cleaned.channels.positions, sources, 250)
-    for mine, theirs in zip(ours, get_iclabel_features(raw, ica), strict=True):
-        assert_allclose(mine, theirs, atol=0.01)
-        assert np.abs(theirs).max() > 0.5
-    maps, positions = ica.get_components(), cleaned.channels.positions
-    inputs = iclabel.features(maps - maps.mean(axis=0), positions, sources, 250)
-    verdicts = iclabel.probabilities(maps, positions, sources, 250)
-    assert_allclose(verdicts, run_iclabel(*inputs, backend="onnx"), atol=1e-5)

@@ -78,10 +78,31 @@ def test_offsets_drift_and_hum_pass_through(simulated, cleaned):
     extra = rng.normal(0, 0.02, (19, 1)) + rng.normal(0, 2e-5, (19, 1)) * t
     extra += rng.normal(0, 2e-4, (19, 1)) * np.sin(2 * np.pi * 60 * t + rng.normal(0, 1, (19, 1)))
     result = bss.eeg.clean(like(simulated.raw, simulated.raw.get_data() + extra))
-    assert result.prepared.excerpt.hum == 60
+    assert result.prepared.excerpt.hum == pytest.approx(60, abs=0.01)
     assert cleaned.prepared.excerpt.hum is None
     assert gain(result.raw.get_data() - extra, simulated) > 10
     assert np.std(result.raw.get_data() - extra - cleaned.raw.get_data()) < 3e-6
+
+
+@pytest.mark.parametrize(("mains", "rate"), [(49.7, 250), (60.3, 250), (60, 100)])
+def test_strong_hum_that_is_off_its_frequency_or_aliased(small, mains, rate):
+    raw = small.resample(rate)
+    hum = np.linspace(1e-3, 3e-3, 6)[:, None] * np.sin(2 * np.pi * mains * raw.times + np.c_[:6])
+    humming = bss.eeg.clean(like(raw, raw.get_data() + hum))
+    assert humming.effect.blinks_gone > 0.88
+    assert band(humming.raw.get_data() - hum, rate, 1, 20)[0].std() < 0.5 * raw.get_data()[0].std()
+
+
+@pytest.mark.parametrize("names", ["Fp1 Fp2 C3", "Fp1 Fp2 F3 O1"])
+def test_blinks_go_where_most_channels_are_frontal(simulated, names):
+    assert bss.eeg.clean(simulated.raw.copy().pick(names.split())).effect.blinks_gone > 0.88
+
+
+def test_mne_is_not_told_to_project_out_brain_signal():
+    dirty, _ = contaminated(7, 8)
+    partial, whole = (bss.eeg.clean(dirty, remove=remove) for remove in ("partial", "whole"))
+    assert len(partial.removed) > len(whole.removed) > 0
+    assert_allclose(partial.to_mne().apply(dirty).get_data(), whole.raw.get_data(), atol=1e-12)
 
 
 def test_bad_channels_and_stretches_are_left_out(simulated):

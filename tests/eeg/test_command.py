@@ -134,6 +134,14 @@ def test_many_files(command, edf, tmp_path):
     assert [row["status"] for row in rows] == ["already done", "cleaned", "cleaned"]
 
 
+def test_the_summary_of_many_files_tells_of_meg(command, small, edf, tmp_path):
+    small.set_channel_types({"P8": "mag"}, on_unit_change="ignore").save(tmp_path / "meg_raw.fif")
+    output = command("clean", tmp_path, "-o", tmp_path / "out", "--jobs", 1, "--no-report")[1]
+    for text in (output, (tmp_path / "out/summary.tsv").read_text()):
+        (line,) = (line for line in text.splitlines() if "1 MEG channels passed through" in line)
+        assert "meg_raw.fif" in line
+
+
 def test_an_interrupted_run_resumes(command, edf, tmp_path, monkeypatch):
     shutil.copy(edf, second := tmp_path / "z.edf")
     original = clean_file.clean_file

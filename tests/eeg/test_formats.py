@@ -10,8 +10,8 @@ from scipy.io import loadmat
 
 import bss
 from bss.eeg.channels import describe
-from bss.eeg.excerpt import samples_of
 from bss.eeg.formats import convert, open_source
+from bss.eeg.recording import samples_of
 
 PUBLIC = [
     "eeg/S001R01.edf",

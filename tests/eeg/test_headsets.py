@@ -68,6 +68,12 @@ def test_a_spreadsheet_changes_nothing_and_other_columns_pass(small, tmp_path, c
     assert [[row[0], *row[7:]] for row in written] == [[r[0], *r[7:]] for r in [header, *rows]]
 
 
+def test_a_signal_that_is_left_out_for_its_name_is_mentioned(small, tmp_path, command):
+    path = save(tmp_path / "a.csv", [[*small.ch_names[:5], "left ear"], *cells(small)])
+    output = command("clean", path, "--rate", RATE, "-o", tmp_path / "out", "--no-report")[1]
+    assert "(see --channels): left ear." in output
+
+
 def test_a_gap_in_a_channel_is_named(small, tmp_path):
     rows = cells(small)
     rows[40][2] = ""
@@ -86,4 +92,6 @@ def test_a_gap_in_a_channel_is_named(small, tmp_path):
 def test_public_tables(data, name, rate, n_channels):
     raw = bss.eeg.load(data / "formats/headset_csv" / name)
     assert (raw.info["sfreq"], len(raw.get_data("eeg"))) == (rate, n_channels)
-    assert bss.eeg.clean(raw).effect.blinks_gone > 0.85
+    cleaned = bss.eeg.clean(raw)
+    assert cleaned.effect.blinks_gone > 0.85
+    assert [component.label for component in cleaned.removed].count("eye") == 1

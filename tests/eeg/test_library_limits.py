@@ -1,13 +1,16 @@
 """Where MNE, edfio or a file format expects something else than a user's files hold."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
-import edfio
 import mne
 import numpy as np
 import pytest
 
 from bss import eeg
+from bss.eeg.recording import samples_of
 
 OPTIONS = "--no-report", "-o", "out"
 
@@ -49,16 +52,6 @@ def test_names_that_fif_cannot_hold(raw, command):
     assert "ASCII" in errors
 
 
-@pytest.mark.parametrize(("unit", "factor"), [("uv", 1e6), ("UV", 1e6), ("nV", 1e9), ("mV", 1e3)])
-def test_edf_units_however_spelt(raw, command, unit, factor):
-    rows = zip(raw.ch_names, factor * raw.get_data(), strict=True)
-    signals = [edfio.EdfSignal(x, 250, label=name, physical_dimension=unit) for name, x in rows]
-    edfio.Edf(signals).write("in.edf")
-    np.testing.assert_allclose(eeg.load("in.edf").get_data(), raw.get_data(), atol=1e-8)
-    assert command("clean", "in.edf", *OPTIONS)[0] == 0
-    assert 0.2 < eeg.load("out/in.edf").get_data().std() / raw.get_data().std() < 1
-
-
 @pytest.mark.parametrize("value", [1.7e9, -2e7])
 def test_values_past_the_width_of_an_edf_field_are_refused(raw, command, value):
     info = mne.create_info([*raw.ch_names, "clock"], 250, ["eeg"] * 8 + ["misc"])
@@ -94,3 +87,47 @@ def test_large_triggers_survive_conversion_to_eeglab(raw, command):
     assert command("clean", "in_raw.fif", "--format", "eeglab", *OPTIONS)[0] == 0
     events = mne.find_events(eeg.load("out/in_raw.set"), verbose="error")
     np.testing.assert_array_equal(events[:, 2], triggers[10::20])
+
+
+def test_commas_and_line_breaks_in_events_survive_conversion_to_brainvision(raw, command):
+    notes = mne.Annotations([1, 2], 0, ["left, slowly", "two\nlines"])
+    raw.copy().set_annotations(notes).save("in_raw.fif")
+    assert command("clean", "in_raw.fif", "--format", "brainvision", *OPTIONS)[0] == 0
+    found = eeg.load("out/in_raw.vhdr").annotations.description
+    assert list(found) == ["Comment/left, slowly", "Comment/two lines"]
+
+
+@pytest.mark.parametrize(("true", "false"), [("bdf", "edf"), ("edf", "bdf")])
+def test_edf_and_bdf_under_each_others_names(raw, command, true, false):
+    raw.export(f"in.{true}")
+    code, _, errors = command("clean", Path(f"in.{true}").rename(f"in.{false}"), *OPTIONS)
+    assert code == 1
+    assert f"is a .{true} file" in errors
+
+
+def test_the_private_samples_of_mne_are_the_recordings_own(raw):
+    for recording in (raw.copy(), mne.make_fixed_length_epochs(raw, 2, preload=True)):
+        samples_of(recording)[:, 1] = 7
+        assert (recording.get_data("Fp2") == 7).all()
+
+
+def test_the_private_names_of_an_ica_are_those_of_mne(raw):
+    sources = eeg.clean(raw).to_mne().get_sources(raw)
+    assert sources.ch_names == [f"ICA{k:03}" for k in range(8)]
+
+
+def test_the_library_neither_configures_mne_nor_needs_its_compiled_helpers(raw):
+    """Those fail where there is no writable folder for a cache."""
+    raw.export("in.edf")
+    script = """if True:
+        import os, sys, bss
+        before = dict(os.environ)
+        cleaned = bss.eeg.clean(bss.eeg.load("in.edf"))
+        cleaned.save_components("in_components.tsv")
+        bss.report.eeg_report(cleaned)
+        assert dict(os.environ) == before | {"ORT_DISABLE_TELEMETRY": "1"}
+        assert "mne._numba" not in sys.modules
+    """
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MNE_", "ORT_"))}
+    environment["PYTHONPATH"] = str(Path(eeg.__file__).parents[2])
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)

@@ -123,12 +123,11 @@ def _print_one(summary: dict[str, Any]) -> None:
 
 
 def _print_table(summaries: list[dict[str, Any]]) -> None:
-    from bss.cli.clean_batch import row
+    from bss.cli.clean_batch import remarks, row
 
     header = ["recording", "status", "removed", "blinks", "% gone", "% alpha", "bad channels"]
     rows = [header, *(row(summary)[: len(header)] for summary in summaries)]
     print_columns(rows)
     for summary in summaries:
-        for sentence in summary.get("summary", ()):
-            if "MEG channels" in sentence:
-                print(f"{summary['input']}: {sentence}")
+        for remark in remarks(summary):
+            print(f"{summary['input']}: {remark}")

@@ -7,9 +7,9 @@ from pathlib import Path
 import mne
 
 from bss.eeg.channels import Montage, describe
-from bss.eeg.excerpt import Recording
 from bss.eeg.formats import brainvision, edf, eeglab, fif, headset
 from bss.eeg.formats.source import Source
+from bss.eeg.recording import Recording
 from bss.errors import InputError
 
 READERS = {

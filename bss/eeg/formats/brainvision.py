@@ -11,10 +11,9 @@ import mne
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg.excerpt import Recording, samples_of
-from bss.eeg.formats.source import Source, companion, truncated
+from bss.eeg.formats.source import BLOCK, Source, companion, truncated
+from bss.eeg.recording import Recording, samples_of
 
-BLOCK = 8192
 DTYPES = {b"INT_16": "<i2", b"INT_32": "<i4", b"IEEE_FLOAT_32": "<f4"}
 
 

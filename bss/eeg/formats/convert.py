@@ -1,6 +1,7 @@
 """Writing a recording in another format than it came in."""
 
 import warnings
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,8 @@ import numpy as np
 
 from bss import tables
 from bss.arrays import Array
-from bss.eeg.excerpt import Recording, samples_of
 from bss.eeg.formats import edf, fif
+from bss.eeg.recording import Recording, samples_of, shape_of
 from bss.errors import InputError, SeparationWarning
 
 SUFFIXES = {"edf": ".edf", "bdf": ".bdf", "brainvision": ".vhdr", "eeglab": ".set", "fif": ".fif",
@@ -23,9 +24,7 @@ def check(recording: Recording, format: str) -> None:
         raise InputError(f"Epochs cannot be written as {format}. Choose eeglab or fif.")
     if format != "fif" and "meg" in recording:
         raise InputError(f"MEG channels cannot be written as {format}. Choose fif.")
-    n_epochs = len(recording.events) if isinstance(recording, mne.BaseEpochs) else 1
-    n_values = n_epochs * len(recording.ch_names) * len(recording.times)
-    if format == "eeglab" and 4 * n_values > MATLAB_LIMIT:
+    if format == "eeglab" and 4 * prod(shape_of(recording)) > MATLAB_LIMIT:
         raise InputError("A .set file holds 2 GB of samples, and this is more. Choose fif.")
     if format in ("edf", "bdf", "fif") and (
         unfit := [name for name in recording.ch_names if not name.isascii()]
@@ -41,11 +40,9 @@ def check(recording: Recording, format: str) -> None:
 
 def write(recording: Recording, format: str, path: Path) -> None:
     if format == "fif":
-        fif.write(recording, (), path)
-    else:
-        {"brainvision": _brainvision, "eeglab": _eeglab, "csv": _csv}.get(format, _edf)(
-            recording, path
-        )
+        return fif.write(recording, (), path)
+    writer = {"brainvision": _brainvision, "eeglab": _eeglab, "csv": _csv}.get(format, _edf)
+    writer(recording, path)
 
 
 def _scales(recording: Recording) -> list[float]:
@@ -118,6 +115,7 @@ def _brainvision(raw: Recording, path: Path) -> None:
     for onset, duration, text in _events(raw):
         first = min(round(onset * rate), raw.n_times - 1)
         length = min(round(duration * rate), raw.n_times - first)
+        text = " ".join(text.splitlines()).replace(",", r"\1")  # the format's escape; pybv has none
         events.append({"onset": first, "duration": length, "description": text, "type": "Comment"})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Encountered unsupported")  # the triggers' lack of a unit

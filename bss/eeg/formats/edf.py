@@ -10,11 +10,14 @@ from pathlib import Path
 
 import mne
 import numpy as np
-from scipy.signal import resample
+import scipy
 
 from bss.arrays import Array
-from bss.eeg.excerpt import Recording, samples_of
+from bss.eeg import units
+from bss.eeg.channels import type_of
 from bss.eeg.formats.source import Source, truncated
+from bss.eeg.recording import Recording, samples_of
+from bss.errors import InputError
 
 # After 256 bytes on the file, the header has each of these fields for every signal in turn.
 WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "low": 8, "high": 8, "digital_low": 8,
@@ -22,8 +25,6 @@ WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "low": 8, "high": 8, "digita
 OFFSETS = dict(zip(WIDTHS, accumulate(WIDTHS.values(), initial=0), strict=False))
 SCALE = ("low", "high", "digital_low", "digital_high")
 ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
-# MNE takes any unit but uV and mV, spelt just so, for volts. The third is µV in UTF-8.
-VOLTS = {"uv": 1e-6, "µv": 1e-6, "âµv": 1e-6, "microv": 1e-6, "mv": 1e-3, "nv": 1e-9}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Header:
         with path.open("rb") as file:
             start = file.read(256)
             content = start + file.read(256 * max(int(start[252:256]), 0))
-        return cls(content, 3 if path.suffix.lower() == ".bdf" else 2)
+        return cls(content, 3 if content.startswith(b"\xffBIOSEMI") else 2)
 
     @property
     def n_signals(self) -> int:
@@ -66,28 +67,50 @@ class Header:
 
 def read(path: Path) -> Source:
     header = Header.of(path)
+    suffix = ".bdf" if header.sample_bytes == 3 else ".edf"
+    if path.suffix.lower() != suffix:  # MNE goes by the name, and would read noise
+        raise InputError(f"By its header, {path} is a {suffix} file. Rename it to end in that.")
     n_records, record = int(header.content[236:244].partition(b"\0")[0]), header.edges[-1]
     stored = path.stat().st_size - len(header.content)
     if stored < n_records * record:
         raise truncated(path, str(len(header.content) + n_records * record))
     if n_records < 0 and stored % record:  # -1 is a count that was never filled in
         raise truncated(path, "a whole number of records")
-    reader = mne.io.read_raw_bdf if header.sample_bytes == 3 else mne.io.read_raw_edf
+    reader = mne.io.read_raw_bdf if suffix == ".bdf" else mne.io.read_raw_edf
     try:
         raw = reader(path)
     except Exception:  # MNE's bare Exception for annotations that are not UTF-8
         raw = reader(path, encoding="latin1")
-    units = raw._raw_extras[0]["units"]  # what MNE multiplies by as it loads
-    for row, (signal, kind) in enumerate(zip(header.signals, raw.get_channel_types(), strict=True)):
+    # What MNE multiplies by as it loads. Its `units` option cannot correct a spelling.
+    gains = raw._raw_extras[0]["units"]
+    remarks = _apply_units(raw, [header.text("unit", k).lower() for k in header.signals], gains)
+    return Source(raw, [path], partial(_write, path, header, gains), remarks)
+
+
+def _apply_units(raw: mne.io.BaseRaw, stated: list[str], gains: Array) -> tuple[str, ...]:
+    """MNE takes any unit but uV and mV, spelt just so, for EEG in volts. Return any remarks."""
+    kinds = [type_of(name) for name in raw.ch_names]
+    for row, kind in enumerate(kinds):
         if kind != "stim":
-            units[row] = VOLTS.get(header.text("unit", signal).lower(), units[row])
-    return Source(raw, [path], partial(_write, path, header, units))
+            gains[row] = units.VOLTS.get(stated[row], gains[row])
+    eeg = [row for row, kind in enumerate(kinds) if kind == "eeg"]
+    if not (others := [row for row in eeg if stated[row] not in units.VOLTS]):
+        return ()
+    if others != eeg:  # such as a pulse rate
+        raw.set_channel_types({raw.ch_names[k]: "misc" for k in others}, on_unit_change="ignore")
+        return ()
+    span = units.middle(raw.n_times, raw.info["sfreq"])
+    unit, remark = units.guess(raw.get_data(eeg, span.start, span.stop), raw.info["sfreq"])
+    for row, kind in enumerate(kinds):
+        if kind in ("eeg", "eog", "ecg", "emg") and stated[row] == stated[eeg[0]]:
+            gains[row] = unit
+    return (remark,)
 
 
 def _write(
     original: Path,
     header: Header,
-    units: Array,
+    gains: Array,
     cleaned: Recording,
     rows: Sequence[int],
     path: Path,
@@ -98,10 +121,10 @@ def _write(
     records = content[start : start + n_records * edges[-1]].reshape(n_records, -1)
     signals = header.signals
     for row in rows:
-        signal, values = signals[row], samples_of(cleaned)[0, row] / units[row]
+        signal, values = signals[row], samples_of(cleaned)[0, row] / gains[row]
         n_samples = n_records * int(header.number("samples", signal))
         if n_samples != len(values):  # MNE brought it to the fastest signal's rate
-            values = resample(values, n_samples)
+            values = scipy.signal.resample(values, n_samples)
         stored = records[:, edges[signal] : edges[signal + 1]]
         scale = [header.number(field, signal) for field in SCALE]
         digital = _digitise(values, *scale)

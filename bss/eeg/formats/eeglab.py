@@ -3,74 +3,48 @@
 import shutil
 from collections.abc import Sequence
 from functools import partial
+from math import prod
 from pathlib import Path
 from typing import Any
 
 import mne
 import numpy as np
-from scipy.io import loadmat, savemat
 
 from bss.arrays import Array
-from bss.eeg.excerpt import Recording, samples_of
-from bss.eeg.formats.source import Source, companion, truncated
-from bss.errors import InputError
-
-MICROVOLT = 1e-6
-
-
-class SetFile:
-    """The fields of a .set file, which are its variables or those of its one struct."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            content = loadmat(path, appendmat=False, mat_dtype=True)
-        except NotImplementedError:
-            raise InputError(
-                f"{path} is a MATLAB 7.3 file. Save it from EEGLAB with 'version', '7'."
-            ) from None
-        self.variables = {name: value for name, value in content.items() if name[:2] != "__"}
-        self.fields: Any = self.variables["EEG"][0, 0] if "EEG" in content else self.variables
-        self.names = content["EEG"].dtype.names if "EEG" in content else list(self.fields)
-
-    @property
-    def data_file(self) -> str | None:
-        return str(self.fields["data"][0]) if self.fields["data"].dtype.kind == "U" else None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(int(self.fields[name].item()) for name in ("nbchan", "pnts", "trials"))
-
-    def save(self, path: Path, **changes: Any) -> None:
-        for name in changes.keys() & self.names:
-            self.fields[name] = changes[name]
-        savemat(path, self.variables, appendmat=False, long_field_names=True)
+from bss.eeg.formats import matlab
+from bss.eeg.formats.source import BLOCK, Source, companion, truncated
+from bss.eeg.recording import Recording, samples_of, shape_of
+from bss.eeg.units import MICROVOLT
 
 
 def read(path: Path) -> Source:
-    content, files = SetFile(path), [path]
-    if content.data_file:
-        files.append(companion(path, content.data_file))
-        if files[1].stat().st_size < (expected := 4 * int(np.prod(content.shape))):
-            raise truncated(files[1], str(expected))
-    reader = mne.io.read_raw_eeglab if content.shape[2] == 1 else mne.io.read_epochs_eeglab
+    fields = matlab.fields_of(path)
+    shape = [int(fields.get(name).item()) for name in ("nbchan", "pnts", "trials")]
+    data_file = fields.text("data")
+    files = [path, companion(path, data_file)] if data_file else [path]
+    if data_file and files[1].stat().st_size < 4 * prod(shape):
+        raise truncated(files[1], str(4 * prod(shape)))
+    reader = mne.io.read_raw_eeglab if shape[2] == 1 else mne.io.read_epochs_eeglab
     return Source(reader(path), files, partial(_write, files))
 
 
 def _write(files: list[Path], cleaned: Recording, rows: Sequence[int], path: Path) -> None:
-    content, data = SetFile(files[0]), path.with_suffix(".fdt")
     changes: dict[str, Any] = {}
-    if content.data_file:
-        shutil.copyfile(files[1], data)
-        _replace(np.memmap(data, "<f4", "r+", shape=content.shape, order="F"), cleaned, list(rows))
-        if content.data_file != data.name:
+    fields = matlab.fields_of(files[0])
+    if data_file := fields.text("data"):
+        data = shutil.copyfile(files[1], path.with_suffix(".fdt"))
+        n_epochs, n_channels, n_times = shape_of(cleaned)
+        shape = n_channels, n_times, n_epochs
+        _replace(np.memmap(data, "<f4", "r+", shape=shape, order="F"), cleaned, list(rows))
+        if data_file != data.name:
             changes = {"data": data.name, "datfile": data.name, "filename": path.name}
     elif rows:
-        _replace(np.atleast_3d(content.fields["data"]), cleaned, list(rows))
-        changes = {"data": content.fields["data"]}
-    if rows and "icaact" in content.names and content.fields["icaact"].size:
+        changes = {"data": fields.get("data")}
+        _replace(np.atleast_3d(changes["data"]), cleaned, list(rows))
+    if rows and fields.is_filled("icaact"):
         changes["icaact"] = np.empty((0, 0))  # stale now; EEGLAB computes it again
     if changes:
-        content.save(path, **changes)
+        fields.save(path, changes)
     else:
         shutil.copyfile(files[0], path)
 
@@ -78,6 +52,6 @@ def _write(files: list[Path], cleaned: Recording, rows: Sequence[int], path: Pat
 def _replace(stored: Array, cleaned: Recording, rows: list[int]) -> None:
     """`stored` is channels x times x epochs."""
     for epoch, values in enumerate(samples_of(cleaned)):
-        for start in range(0, stored.shape[1], 8192):
-            span = slice(start, start + 8192)
+        for start in range(0, stored.shape[1], BLOCK):
+            span = slice(start, start + BLOCK)
             stored[rows, span, epoch] = values[rows, span] / MICROVOLT

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import mne
 
-from bss.eeg.excerpt import Recording
 from bss.eeg.formats.source import Source, truncated
+from bss.eeg.recording import Recording
 
 
 def read(path: Path) -> Source:

@@ -10,14 +10,14 @@ import numpy as np
 
 from bss import tables
 from bss.arrays import Array
-from bss.eeg.channels import is_standard, tidy, type_of
-from bss.eeg.excerpt import Recording, samples_of
+from bss.eeg import units
+from bss.eeg.channels import is_standard, listed, picked_by, type_of
 from bss.eeg.formats.clock import rate_of
 from bss.eeg.formats.source import Source
+from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
 from bss.tables.signals import counts_upwards, names_an_index
 
-MICROVOLT = 1e-6
 NUMBERED = re.compile(
     r"(exg|eeg|ch|chan|channel|electrode)([ _.]?(ch|channel))?[ _.]?\d+\b.*", re.I
 )
@@ -28,7 +28,8 @@ FEWEST_LEVELS = 12  # a column with fewer values holds markers
 def read(path: Path, rate: float | None, channels: Sequence[str] | None) -> Source:
     table = tables.read(path)
     names = _names(table)
-    if not (eeg := _eeg_columns(table, names, channels)):
+    eeg, doubtful = _eeg_columns(table, names, channels)
+    if not eeg:
         raise InputError(f"{path} has no EEG channels. If it has, list them with --channels.")
     try:
         values = table.numbers(eeg)
@@ -41,13 +42,17 @@ def read(path: Path, rate: float | None, channels: Sequence[str] | None) -> Sour
     for k, cells in zip(others, table.text(others), strict=True):
         signals[k] = np.nan_to_num([tables.number(cell) for cell in cells])
 
-    columns = sorted(signals)
-    scales = np.array([1 if types[k] == "stim" else _scale(names[k]) for k in columns])
+    columns, rate = sorted(signals), _rate(table, rate)
+    stated = {k: 1.0 if types[k] == "stim" else _stated_unit(names[k]) for k in columns}
+    unit, remark = units.guess(values[units.middle(len(values), rate)].T, rate)
+    scales = np.array([stated[k] or stated[eeg[0]] or unit for k in columns])
     with mne.use_log_level("error"):
-        kinds = [types[k] for k in columns]
-        info = mne.create_info([names[k] for k in columns], _rate(table, rate), kinds)
+        info = mne.create_info([names[k] for k in columns], rate, [types[k] for k in columns])
         raw = mne.io.RawArray(np.array([signals[k] for k in columns]) * scales[:, None], info)
-    return Source(raw, [path], partial(_write, table, columns, scales))
+    remarks = [] if stated[eeg[0]] else [remark]
+    if left := listed([names[k] for k in doubtful]):
+        remarks.append(f"Not named like electrodes, so not cleaned (see --channels): {left}.")
+    return Source(raw, [path], partial(_write, table, columns, scales), tuple(remarks))
 
 
 def _write(
@@ -73,11 +78,15 @@ def _names(table: tables.Table) -> list[str]:
     return names
 
 
-def _eeg_columns(table: tables.Table, names: list[str], given: Sequence[str] | None) -> list[int]:
-    """Take the columns that were asked for, or named like electrodes, or else look like signals."""
-    wanted, own = ({tidy(name).lower() for name in some} for some in (given or (), names))
-    if wanted and wanted <= own:
-        return [k for k, name in enumerate(names) if tidy(name).lower() in wanted]
+def _eeg_columns(
+    table: tables.Table, names: list[str], given: Sequence[str] | None
+) -> tuple[list[int], list[int]]:
+    """Take the columns that were asked for, or named like electrodes, or else look like signals.
+
+    Return them, and the signals that were passed over for their names.
+    """
+    if picked := picked_by(given or (), names):
+        return picked, []
     possible = [
         k
         for k, name in enumerate(names)
@@ -85,15 +94,20 @@ def _eeg_columns(table: tables.Table, names: list[str], given: Sequence[str] | N
         if not names_an_index(name) and not NOT_A_SIGNAL.search(name)
     ]
     named = [k for k in possible if is_standard(names[k]) or NUMBERED.fullmatch(names[k])]
+    if len(named) < 2:
+        return _signals_among(table, possible), []
     # Names such as A1 to A32 are standard only by chance, so others like them count too.
-    if len(named) > 1:
-        return [k for k in possible if k in named or re.fullmatch(r"[A-Z]\d+", names[k])]
+    named = [k for k in possible if k in named or re.fullmatch(r"[A-Z]\d+", names[k])]
+    return named, _signals_among(table, [k for k in possible if k not in named])
+
+
+def _signals_among(table: tables.Table, columns: list[int]) -> list[int]:
     # Runs of rows from all over: single rows far apart would make a drift look like a clock.
     stride = max(50, len(table.rows) // 10)
-    cells = table.only([k for k in range(len(table.rows)) if k % stride < 50]).text(possible)
+    cells = table.only([k for k in range(len(table.rows)) if k % stride < 50]).text(columns)
     return [
         k
-        for k, some in zip(possible, cells, strict=True)
+        for k, some in zip(columns, cells, strict=True)
         if table.layout.numeric[k] and _is_signal(some)
     ]
 
@@ -114,9 +128,9 @@ def _without_event_rows(table: tables.Table, eeg: list[int]) -> tables.Table:
     return table.only([k for k, event in enumerate(events) if not event])
 
 
-def _scale(name: str) -> float:
-    unit = re.search(r"[(\[](m?)V[)\]]", name)
-    return MICROVOLT if unit is None else 1e-3 if unit[1] else 1.0
+def _stated_unit(name: str) -> float | None:
+    in_brackets = re.findall(r"[(\[](\w+)[)\]]", name.lower())
+    return next(filter(None, map(units.VOLTS.get, in_brackets)), None)
 
 
 def _rate(table: tables.Table, given: float | None) -> float:

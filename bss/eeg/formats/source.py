@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bss.eeg.excerpt import Recording
+from bss.eeg.recording import Recording
 from bss.errors import InputError
 
+BLOCK = 8192  # samples written at a time
 # Takes the cleaned recording, the rows that changed, and the path to write.
 Writer = Callable[[Recording, Sequence[int], Path], None]
 
@@ -18,6 +19,7 @@ class Source:
     recording: Recording
     files: list[Path]
     write: Writer
+    remarks: tuple[str, ...] = ()  # on what had to be assumed
 
 
 def truncated(path: Path, expected: str) -> InputError:

@@ -1,0 +1,122 @@
+"""The result of a cleaning, and how it accounts for itself."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import mne
+import numpy as np
+
+from bss.arrays import Array
+from bss.eeg import saved
+from bss.eeg.channels import Channels, listed
+from bss.eeg.components import ARTIFACTS, Component
+from bss.eeg.decomposition import Decomposition
+from bss.eeg.effect import Effect
+from bss.eeg.preparation import Prepared
+from bss.eeg.recording import Recording
+
+MEG = "mag", "grad", "ref_meg"
+MEG_REMARK = "{} MEG channels passed through untouched."
+MNE_LABELS = {"eye": "eog", "heart": "ecg", "line": "line_noise", "channel noise": "ch_noise"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cleaned:
+    """A cleaned recording, and the account of what was done to it."""
+
+    recording: Recording
+    components: list[Component]
+    effect: Effect
+    remove: str
+    channels: Channels  # all of the recording's
+    decomposition: Decomposition
+    prepared: Prepared  # the filtered excerpt before cleaning
+    after: Array  # and after
+    signature: saved.Signature
+    remarks: tuple[str, ...] = ()  # from reading the file
+
+    @property
+    def raw(self) -> mne.io.BaseRaw:
+        if not isinstance(self.recording, mne.io.BaseRaw):
+            raise AttributeError("Epochs were cleaned, so the result is in .epochs.")
+        return self.recording
+
+    @property
+    def epochs(self) -> mne.BaseEpochs:
+        if not isinstance(self.recording, mne.BaseEpochs):
+            raise AttributeError("A continuous recording was cleaned, so the result is in .raw.")
+        return self.recording
+
+    @property
+    def removed(self) -> list[Component]:
+        return [component for component in self.components if component.removed]
+
+    @property
+    def bad_channels(self) -> dict[str, str]:
+        """The EEG channels that were left out and passed through, with the reason for each."""
+        return self.prepared.bad_channels
+
+    @property
+    def n_meg(self) -> int:
+        return len(self.channels.of_type(*MEG))
+
+    def to_mne(self) -> Any:
+        """Return an `mne.preprocessing.ICA`, whose `apply` cleans as `remove="whole"` does."""
+        ica = self.decomposition.to_mne(self.recording.info["sfreq"])
+        ica.current_fit = "raw" if isinstance(self.recording, mne.io.BaseRaw) else "epochs"
+        ica.n_samples_ = int(self.prepared.sound.sum())
+        whole = self.remove == "whole"
+        ica.exclude = [c.index for c in self.removed if whole or not c.mostly_brain]
+        for component in self.components:
+            name = MNE_LABELS.get(component.label, component.label)
+            ica.labels_.setdefault(name, []).append(component.index)
+        return ica
+
+    def save_components(self, path: str | PathLike[str]) -> None:
+        """Write NAME_components.tsv, and NAME-ica.fif beside it, for `clean(components=path)`."""
+        method = self.decomposition.method
+        saved.write(Path(path), self.to_mne(), self.components, self.signature, method)
+
+    def summary(self) -> list[str]:
+        """Say what was done, a sentence to a line."""
+        counts = Counter(component.label for component in self.removed)
+        kinds = ", ".join(f"{count} {name}" for name, count in counts.items())
+        what = "Removed" if self.remove == "whole" else "Removed the artifact's share of"
+        lines = [f"{what} {len(self.removed)} of {len(self.components)} components: {kinds}."]
+        if not counts:
+            lines = [f"None of the {len(self.components)} components was removed."]
+        return [*lines, *self.effect.sentences(), *self._notes(), *self.remarks]
+
+    def warnings(self) -> list[str]:
+        if not self.effect.blinks_remain:
+            return []
+        return ["Much of the blinks is left. Look for them in the report, and mark that component."]
+
+    def _notes(self) -> Iterator[str]:
+        excerpt, channels = self.prepared.excerpt, self.channels
+        kept = [str(c.index) for c in self.components if c.label in ARTIFACTS and not c.removed]
+        others = [k for k, kind in enumerate(channels.types) if kind not in ("eeg", *MEG)]
+        if kept:
+            yield f"Labelled as artifacts but kept (see their reasons): component {listed(kept)}."
+        if excerpt.hum:
+            yield f"Mains hum at {excerpt.hum:.0f} Hz was kept out of the fit, not filtered out."
+        if bad := [f"{name} ({why})" for name, why in self.bad_channels.items()]:
+            yield f"Bad channels, left as they were: {listed(bad)}."
+        if seconds := np.sum(~self.prepared.sound) / excerpt.rate:
+            yield f"{seconds:.1f} s of bad stretches were kept out of the fit."
+        if not self.prepared.channels.placed.any():
+            yield "Positions are unknown, so ICLabel was not used; see --channels and --montage."
+        if self.prepared.factor_to_volts != 1:
+            size = "large" if self.prepared.factor_to_volts < 1 else "small"
+            yield f"The samples are too {size} to be EEG in volts, so no sizes are given."
+        if self.n_meg:
+            yield MEG_REMARK.format(self.n_meg)
+        if others:
+            yield f"Not EEG, and passed through untouched: {listed(channels.select(others).names)}."
+
+    def __repr__(self) -> str:
+        return "\n".join(self.summary() + self.warnings())
