@@ -45,7 +45,8 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def inverse_transform(self, X: Any, out: Any = None) -> Any:
         """Mix sources (samples x components) back into channels. See `transform` for `out`."""
         check_is_fitted(self)
-        X = as_rows(X if is_elsewhere(X) else check_array(X, ensure_all_finite=False))
+        if not _is_plain(X):
+            X = as_rows(X if is_elsewhere(X) else check_array(X, ensure_all_finite=False))
         if X.shape[1] != len(self.components_):
             raise InputError(
                 f"X has {X.shape[1]} columns, but there are {len(self.components_)} "
@@ -59,8 +60,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _validate(self, X: Any, *, reset: bool) -> Any:
         """Return X as rows, checked against the fit unless `reset`. Nothing is recorded."""
-        # scikit-learn's checks take longer than a small fit's passes, so plain floats skip them.
-        if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f":
+        if _is_plain(X):
             if reset or (X.shape[1] == self.n_features_in_ and not self._has_names):
                 return X
         elif is_elsewhere(X) or np.ma.isMaskedArray(X):
@@ -112,6 +112,11 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _is_plain(X: Any) -> bool:
+    """Whether X can skip scikit-learn's checks, which take longer than a small fit's passes."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
 
 
 def seed_of(random_state: Any) -> int:

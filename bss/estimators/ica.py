@@ -14,7 +14,8 @@ from bss.samples import threads
 from bss.samples.backends import read_rows
 from bss.separation.ica import ica, warn_if_unidentifiable
 from bss.separation.settings import Settings
-from bss.separation.stream import Stream, Tracker
+from bss.separation.stream import Stream
+from bss.separation.tracker import Tracker
 
 LONGEST_HISTORY = 1000  # blocks of a stream
 

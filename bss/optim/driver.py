@@ -25,8 +25,23 @@ class Outcome(Enum):
     IMPASSE = "it met the light cone, where Fiori's sign rule has no direction of descent"
 
 
+class Run:
+    """What any result can tell from its history and its outcome."""
+
+    history: Array
+    outcome: Outcome
+
+    @property
+    def n_iter(self) -> int:
+        return len(self.history) - 1
+
+    @property
+    def converged(self) -> bool:
+        return self.outcome is Outcome.CONVERGED
+
+
 @dataclass(frozen=True, eq=False)
-class Result:
+class Result(Run):
     """Where a run ended, and how it got there."""
 
     last: Iterate
@@ -40,14 +55,6 @@ class Result:
     @property
     def cost(self) -> float:
         return self.last.cost
-
-    @property
-    def n_iter(self) -> int:
-        return len(self.history) - 1
-
-    @property
-    def converged(self) -> bool:
-        return self.outcome is Outcome.CONVERGED
 
     def __repr__(self) -> str:
         return (

@@ -54,6 +54,8 @@ def _add(terms: Iterable[Sums]) -> Sums:
 def channel_sum(block: Array) -> Array:
     """Sum each channel of a block."""
     xp = namespace(block)
+    if xp is np and block.dtype == np.float64:  # faster, but too coarse a sum for float32
+        return np.einsum("tcn->c", block)
     return xp.sum(xp.sum(block, axis=2), axis=0, dtype=xp.float64)
 
 

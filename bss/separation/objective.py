@@ -170,7 +170,9 @@ class ParallelObjective(Objective):
         due = self._passes_to_wait < 0 and np.abs(point - self._excess_point).max() > 0.05
         means = moments(self.samples, point, self.density.G, with_hyy=bool(due))
         if means.hyy is not None:
-            self._excess = means.hyy / np.outer(means.h, (point**2).sum(axis=1))
+            if_independent = np.outer(means.h, (point**2).sum(axis=1))
+            known = np.abs(if_independent) > 1e-6  # a binary source has no E[h] under "exp"
+            self._excess = np.divide(means.hyy, if_independent, np.ones_like(point), where=known)
             self._excess_point, self._passes_to_wait = point, 7
         return means
 

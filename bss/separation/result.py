@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from bss.arrays import Array
-from bss.optim import Outcome
+from bss.optim.driver import Outcome, Run
 
 
 @dataclass(frozen=True, eq=False)
-class Unmixing:
+class Unmixing(Run):
     """Sources are `(X - mean) @ unmixing.T`, and X is `sources @ mixing.T + mean`."""
 
     mean: Array
@@ -27,14 +27,6 @@ class Unmixing:
     shares: Array | None = None  # its histogram on the grid
     correlation: Array | None = None  # with each of the others
     outliers: Array = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # rows left out
-
-    @property
-    def n_iter(self) -> int:
-        return len(self.history) - 1
-
-    @property
-    def converged(self) -> bool:
-        return self.outcome is Outcome.CONVERGED
 
     def in_standard_form(self) -> Self:
         """Order components by explained variance, with each one's largest weight positive."""
