@@ -113,9 +113,9 @@ class Manifold(ABC):
         raw = self.reflect(gradient)
         return raw if np.vdot(raw, gradient) >= 0 else -raw
 
-    def random_step(self, x: Array, rng: Seed = None) -> Array:
+    def random_step(self, x: Array, seed: Seed = None) -> Array:
         """Return a step of unit length, in a uniformly random direction."""
-        step = self.project(x, np.random.default_rng(rng).standard_normal(self.shape))
+        step = self.project(x, np.random.default_rng(seed).standard_normal(self.shape))
         return step / (np.linalg.norm(step) or 1)
 
     def contains(self, x: ArrayLike) -> bool:
@@ -129,14 +129,14 @@ class Manifold(ABC):
                 np.linalg.norm(x - self.nearest_point(x)) <= ON_MANIFOLD * np.linalg.norm(x)
             )
 
-    def random_point(self, rng: Seed = None) -> Array:
+    def random_point(self, seed: Seed = None) -> Array:
         """Return a random point; on a compact manifold, a uniformly distributed one."""
-        return self.nearest_point(np.random.default_rng(rng).standard_normal(self.shape))
+        return self.nearest_point(np.random.default_rng(seed).standard_normal(self.shape))
 
-    def random_tangent(self, x: ArrayLike, rng: Seed = None) -> Array:
+    def random_tangent(self, x: ArrayLike, seed: Seed = None) -> Array:
         """Return a random tangent vector at `x`, whose step has unit length."""
         x = self.as_point(x)
-        return self.to_tangent(x, self.random_step(x, rng))
+        return self.to_tangent(x, self.random_step(x, seed))
 
     def tangent(self, x: ArrayLike, array: ArrayLike) -> Array:
         """Return the part of any array that is tangent at `x`."""

@@ -32,10 +32,10 @@ class GeneralLinear(Sized):
     def dimension(self) -> int:
         return self.size**2
 
-    def random_point(self, rng: Seed = None) -> Array:
+    def random_point(self, seed: Seed = None) -> Array:
         """Return a well-conditioned point, one random step of unit length from the identity."""
         identity = np.eye(self.size)
-        return self.move(identity, self.random_step(identity, rng))
+        return self.move(identity, self.random_step(identity, seed))
 
     def project(self, x: Array, step: Array) -> Array:
         return step
@@ -78,8 +78,8 @@ class Orthogonal(GeneralLinear):
     def dimension(self) -> int:
         return self.size * (self.size - 1) // 2
 
-    def random_point(self, rng: Seed = None) -> Array:
-        return Manifold.random_point(self, rng)
+    def random_point(self, seed: Seed = None) -> Array:
+        return Manifold.random_point(self, seed)
 
     def nearest_point(self, matrix: Array) -> Array:
         return polar_factor(matrix)

@@ -20,9 +20,9 @@ class PositiveDefinite(Sized):
     def dimension(self) -> int:
         return self.size * (self.size + 1) // 2
 
-    def random_point(self, rng: Seed = None) -> Array:
+    def random_point(self, seed: Seed = None) -> Array:
         identity = np.eye(self.size)
-        return self.move(identity, np.sqrt(self.size) / 2 * self.random_step(identity, rng))
+        return self.move(identity, np.sqrt(self.size) / 2 * self.random_step(identity, seed))
 
     def nearest_point(self, matrix: Array) -> Array:
         return symmetric_part(matrix)
