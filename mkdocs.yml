@@ -7,6 +7,10 @@ validation:
 theme:
   name: readthedocs
   highlightjs: false
+extra_css: [style.css]
+markdown_extensions:
+  - pymdownx.highlight: { noclasses: true }
+  - pymdownx.superfences
 plugins:
   - search
   - mkdocstrings:
@@ -18,6 +22,8 @@ plugins:
             docstring_options: { warn_unknown_params: false }
             heading_level: 3
             show_root_heading: true
+            merge_init_into_class: true
+            show_labels: false
             show_source: false
             show_bases: false
             members_order: source

@@ -31,7 +31,7 @@ KINDS = (*NOISES, *WAVES)
 
 
 class Mixture(NamedTuple):
-    """A recording and its truth: X is `sources @ mixing.T`, plus any noise."""
+    """A recording and its truth, `(X, sources, mixing)`: X is `sources @ mixing.T`, plus noise."""
 
     X: Array  # samples x channels
     sources: Array  # samples x sources

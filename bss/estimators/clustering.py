@@ -27,6 +27,7 @@ class DelayClustering(ClusterMixin, BaseEstimator):
     Parameters
     ----------
     n_clusters : int
+        How many kinds of series there are.
     n_delays : int or None
         The samples in a window. None takes 20, or up to 200 for slow series, but no more than a
         third of the shortest series, and fewer if there are many channels.
@@ -36,12 +37,14 @@ class DelayClustering(ClusterMixin, BaseEstimator):
     n_init : int
         The number of k-means++ starts, of which the best is kept.
     max_iter : int
+        The most rounds of k-means.
     random_state : int, RandomState, Generator or None
         Chooses the starts. None is a fixed choice, so that fits repeat.
 
     Attributes
     ----------
     labels_ : array, series
+        The cluster of each series, counting from 0.
     cluster_centers_ : array, clusters x (channels * delays) x rank
         An orthonormal basis of each cluster's centre of mass.
     inertia_ : float
@@ -52,6 +55,7 @@ class DelayClustering(ClusterMixin, BaseEstimator):
         Whether clusters were clearer without the pattern over the channels. A window, and so a
         centre, then has one channel.
     n_delays_, rank_, n_iter_ : int
+        The window and the rank that were used, and the rounds that k-means took.
     """
 
     def __init__(
@@ -122,6 +126,7 @@ class DelayClustering(ClusterMixin, BaseEstimator):
         return distances(np.array(subspaces), self.cluster_centers_)
 
     def fit_transform(self, X: Any, y: None = None) -> Array:
+        """Cluster the series, and return their distances to the centres."""
         return self.fit(X).transform(X)
 
     def predict(self, X: Any) -> Array:

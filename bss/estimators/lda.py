@@ -41,6 +41,7 @@ class GrassmannLDA(
     tol : float
         The search ends when the gradient, as a share of the sum of all eigenvalues, is no larger.
     max_iter : int
+        The most steps to take.
 
     Attributes
     ----------
@@ -49,11 +50,15 @@ class GrassmannLDA(
     eigenvalues_ : array, components
         The variance of each component under A, the largest first.
     mean_ : array, features
+        What `transform` takes off first.
     centroids_ : array, classes x components
+        Each class's mean, transformed.
     classes_, priors_ : arrays, classes
+        The labels, and their shares of the samples.
     shrinkage_ : float
-    n_iter_ : int
-    converged_ : bool
+        The shrinkage that was used.
+    n_iter_, converged_ : int, bool
+        The steps that the search took, and whether it reached `tol`.
     """
 
     def __init__(

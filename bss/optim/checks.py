@@ -17,7 +17,10 @@ TOLERANCE = 1e-5
 
 @dataclass(frozen=True)
 class DerivativeCheck:
-    """Relative errors. Right derivatives give about 1e-9, and wrong ones about 1."""
+    """Relative errors: about 1e-9 for right derivatives, and about 1 for wrong ones.
+
+    It is true, as is `ok`, if both are below 1e-5.
+    """
 
     gradient_error: float
     hessian_error: float | None

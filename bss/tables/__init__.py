@@ -4,6 +4,6 @@ from bss.tables.layout import number
 from bss.tables.reader import read
 from bss.tables.signals import Signals, load
 from bss.tables.table import Table
-from bss.tables.writer import as_text, rewrite, write
+from bss.tables.writer import rewrite, write
 
-__all__ = ["Signals", "Table", "as_text", "load", "number", "read", "rewrite", "write"]
+__all__ = ["Signals", "Table", "load", "number", "read", "rewrite", "write"]

@@ -26,11 +26,15 @@ SPOILT_NUMBER = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    """The channels of a table, and the columns that are carried over beside them."""
+    """A table's channels, and the columns that are carried over beside them.
 
-    X: Array  # samples x channels
+    `X` is samples x channels, `channels` names its columns, and `carried` holds the name and the
+    cells of each other column.
+    """
+
+    X: Array
     channels: list[str]
-    carried: Sequence[tuple[str, list[str] | Array]]  # each column's name and cells
+    carried: Sequence[tuple[str, list[str] | Array]]
 
 
 def load(path: str | PathLike[str]) -> Signals:
