@@ -74,17 +74,18 @@ def _local_power(x: Array, rate: float) -> Array:
 def heartbeats(x: Array, rate: float) -> Array:
     """Return the samples at which a signal has sharp peaks in the rhythm of a pulse."""
     sharp = band(x, rate, *BEAT_BAND)
-    if not sharp.std() > 0.1 * band(x, rate, 1, None).std():
-        return NONE
     sharp = sharp * np.sign(skewness(np.clip(sharp, *np.quantile(sharp, [0.001, 0.999]))))
-    peaks, found = signal.find_peaks(sharp, 2 * spread(sharp), distance=BEAT_SECONDS[0] * rate)
+    size = spread(sharp)
+    peaks, found = signal.find_peaks(sharp, 2 * size, distance=BEAT_SECONDS[0] * rate)
     seconds = len(x) / rate
     if len(peaks) < max(8, seconds / BEAT_SECONDS[1]):
         return NONE
     # Even the slowest pulse has this many beats, so the height at that rank is a beat's.
     usual = np.sort(found["peak_heights"])[-int(seconds / BEAT_SECONDS[1] / 2)]
     peaks = peaks[found["peak_heights"] > 0.6 * usual]
-    return peaks if usual > 3 * spread(sharp) and _regular(peaks, rate) else NONE
+    if usual <= 3 * size or not _regular(peaks, rate):
+        return NONE
+    return peaks if sharp.std() > 0.1 * band(x, rate, 1, None).std() else NONE
 
 
 def _regular(events: Array, rate: float) -> bool:

@@ -32,12 +32,7 @@ def zero_phase(sections: Array, x: Array, rate: float) -> Array:
 def spread(x: Array) -> Array:
     """Return the standard deviation of the ordinary samples, unmoved by rare large ones."""
     x = x[..., :: 1 + x.shape[-1] // 20_000]
-    return 1.4826 * _middle(np.abs(x - _middle(x)[..., None]))
-
-
-def _middle(x: Array) -> Array:
-    """Return a median. NumPy's own looks for several ranks, which takes five times as long."""
-    return np.partition(x, x.shape[-1] // 2)[..., x.shape[-1] // 2]
+    return 1.4826 * np.median(np.abs(x - np.median(x, axis=-1, keepdims=True)), axis=-1)
 
 
 def standardised(x: Array) -> Array:

@@ -144,6 +144,11 @@ def test_heart_line_and_channel_noise(simulated):
     assert any("ECG channel" in component.reason for component in cleaned.removed)
 
 
+def test_dead_ecg_and_eog_channels_do_no_harm(small):
+    X = np.vstack([small.get_data(), np.zeros((2, small.n_times))])
+    assert bss.eeg.clean(like(small, X, [*small.ch_names, "ECG", "EOG"])).effect.blinks_gone > 0.88
+
+
 def test_a_pulse_in_the_reference_is_named_but_kept(simulated):
     t, beats = simulated.raw.times, np.arange(0.5, 60, 0.9)[:, None]
     X = simulated.truth.get_data() + 1e-4 * np.exp(-(((t - beats) / 0.015) ** 2)).sum(axis=0)
