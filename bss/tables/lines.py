@@ -13,7 +13,8 @@ from bss.errors import InputError
 
 MAX_BYTES = 2 << 30  # the text is held in memory
 IN_CACHE = 1 << 18
-LF, CR = b"\n\r"
+MOST_PADDING = 24
+LF, CR, SPACE, QUOTE, MINUS, ZERO, NINE = b'\n\r "-09'
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +52,15 @@ class Lines:
         """Return the lines at a slice or a list of positions."""
         return Lines(self.data, self.starts[chosen], self.stops[chosen])
 
-    def starting_with(self, characters: bytes) -> Array:
-        """Flag the lines whose first character is one of these."""
-        wanted = np.zeros(256, dtype=bool)
-        wanted[list(characters)] = True
-        return wanted.take(np.frombuffer(self.data, np.uint8)[self.starts])
+    def start_with_numbers(self) -> Array:
+        """Flag at once the lines that plainly do, perhaps after a few spaces or a quote."""
+        codes, positions = np.frombuffer(self.data, np.uint8), self.starts.copy()
+        for _ in range(MOST_PADDING):
+            first = codes.take(positions, mode="clip")
+            if not (padded := (first == SPACE) | (first == QUOTE)).any():
+                break
+            positions += padded
+        return (first == MINUS) | ((first >= ZERO) & (first <= NINE))
 
     def joined(self) -> bytes | memoryview:
         """Return the lines as one text, without a copy if they follow each other."""

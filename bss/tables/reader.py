@@ -18,6 +18,7 @@ from bss.tables.table import Table
 COMMENT_MARKS = ("#", "%", "//", "```")
 ERROR_VALUE = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's: a bad cell, and no comment
 FIRST_LINES = 200  # among which the header is sought
+LONGEST_LINE = 1 << 17  # characters, which hold some ten thousand columns
 SAMPLE_LINES = 50  # by which the layout is judged
 
 
@@ -39,7 +40,7 @@ def read(path: str | PathLike[str], header_has: Sequence[str] = ()) -> Table:
 
 def _with_content(lines: Lines) -> Array:
     """Return the positions of the lines that are neither blank nor comments."""
-    kept = lines.starting_with(b"-0123456789")
+    kept = lines.start_with_numbers()
     for k in np.flatnonzero(~kept).tolist():
         line = lines[k].lstrip(' \t"')
         comment = line.startswith(COMMENT_MARKS) and not ERROR_VALUE.match(line)
@@ -49,7 +50,13 @@ def _with_content(lines: Lines) -> Array:
 
 def _of_numbers(path: Path, lines: Lines, kept: Array) -> Table:
     content, late = lines.only(kept), kept[len(kept) // 2 :]
-    layout = Layout.of(list(lines.only(late[:: 1 + len(late) // SAMPLE_LINES])))
+    sample = list(lines.only(late[:: 1 + len(late) // SAMPLE_LINES]))
+    if max(map(len, sample)) > LONGEST_LINE:
+        raise InputError(
+            f"{path} has lines of over {LONGEST_LINE} characters. If it is a table, save it with "
+            "one row for each sample and one column for each channel."
+        )
+    layout = Layout.of(sample)
     header_at, start = layout.find_body(content.only(slice(FIRST_LINES)))
     if not any(layout.numeric) or start >= len(kept):
         raise InputError(f"{path} holds no column of numbers. Save the recording as CSV.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isfinite
 from pathlib import Path
 from typing import NoReturn
@@ -30,7 +31,7 @@ class Table:
     rows: Lines
     line_numbers: Array
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The header's names, or "column 1" and so on."""
         return self.header or [f"column {k + 1}" for k in range(len(self.layout.numeric))]

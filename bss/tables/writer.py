@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,10 @@ def as_text(cell: str) -> str:
 
 
 def write(
-    path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], separator: str = ","
+    path: str | PathLike[str],
+    header: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    separator: str = ",",
 ) -> None:
     """Write a header and rows. Floats get nine figures, and text stays text."""
     needs_quotes = re.compile(f'["\r\n{re.escape(separator)}]').search
@@ -31,7 +35,7 @@ def write(
         specs = ["%.9g" if issubclass(kind, float) else "%s" for kind in kinds]
         return separator.join(specs) + "\n", [k for k, spec in enumerate(specs) if spec == "%s"]
 
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
         for row in map(list, chain([header], rows)):
             template, places = form(tuple(map(type, row)))
             for k in places:
@@ -40,7 +44,7 @@ def write(
             file.write(template % tuple(row))
 
 
-def rewrite(table: Table, path: Path, columns: Sequence[int], values: Array) -> None:
+def rewrite(table: Table, path: str | PathLike[str], columns: Sequence[int], values: Array) -> None:
     """Copy a table's file with new `values` (rows x columns). Every other byte stays as it is."""
     with table.path.open(encoding="utf-8", newline="") as file:
         lines = list(file)
@@ -62,7 +66,7 @@ def rewrite(table: Table, path: Path, columns: Sequence[int], values: Array) -> 
                 inside = line[start:stop].strip('\ufeff" \xa0')
                 line = line[:start] + line[start:stop].replace(inside, text) + line[stop:]
         lines[number - 1] = line
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with Path(path).open("w", encoding="utf-8", newline="") as file:
         file.writelines(lines)
 
 

@@ -80,6 +80,7 @@ def test_a_bad_cell_is_named(tmp_path, cell, row):
     ("text", "message"),
     [
         ("", "empty"),
+        pytest.param(("1.5," * 50_000 + "\n") * 4, "one row for each sample", id="transposed"),
         ("only\nwords\nhere\n", "no column of numbers"),
         (PLAIN.replace(ROWS[9], ROWS[9] + ",1"), "row 11"),
         (PLAIN.replace(ROWS[1], ROWS[1] + "\npaused"), "row 4"),
