@@ -57,3 +57,9 @@ def test_a_simulated_mixture_is_what_it_says():
     np.testing.assert_allclose(S.std(axis=0), 1)
     assert np.linalg.cond(A) == pytest.approx(7)
     assert 20 * np.log10((X - S @ A.T).std() / X.std()) == pytest.approx(-30, abs=0.2)
+
+
+def test_a_constant_channel_has_no_information_to_lose():
+    X = np.c_[simulate.sources(1, 100, seed=0), np.ones(100)]
+    with pytest.raises(bss.InputError, match="constant"):
+        metrics.mutual_information_reduction(X, P)

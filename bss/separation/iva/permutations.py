@@ -5,9 +5,9 @@ compared, frame by frame, with the shares around it.
 """
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from bss.arrays import Array
+from bss.metrics.matching import best_outputs
 from bss.separation.iva.bins import Bins
 
 MEMORY = 0.8  # how much of a band's say is left one band further on
@@ -64,5 +64,5 @@ def _best_orders(agreement: Array) -> Array:
     orders = agreement.argmax(axis=2)
     clashes = (np.sort(orders, axis=1) != np.arange(orders.shape[1])).any(axis=1)
     for case in np.flatnonzero(clashes):
-        orders[case] = linear_sum_assignment(agreement[case], maximize=True)[1]
+        orders[case] = best_outputs(agreement[case].T)
     return orders

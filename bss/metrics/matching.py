@@ -1,0 +1,24 @@
+"""Which output stands for which source."""
+
+import numpy as np
+
+from bss.arrays import Array
+
+
+def assign(power: Array) -> Array:
+    """Return the output for each source, or -1, given the power of source j in output i."""
+    # Each output goes to one source, so that two copies of a source cannot both score well.
+    shares = power / np.maximum(power.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    return best_outputs(shares)
+
+
+def best_outputs(merit: Array) -> Array:
+    """Give each source (column) an output (row) of its own, or -1, for the most merit in all."""
+    assigned = merit.argmax(axis=0)
+    if len(set(assigned.tolist())) < len(assigned):
+        from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
+
+        outputs, sources = linear_sum_assignment(merit, maximize=True)
+        assigned[:] = -1
+        assigned[sources] = outputs
+    return assigned
