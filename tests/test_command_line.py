@@ -3,6 +3,8 @@
 import csv
 import inspect
 import json
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 from types import NoneType
@@ -110,3 +112,31 @@ def test_names_in_a_written_table_are_no_formulas(inputs, command):
     assert (code, json.loads(output)["channels"]) == (0, NAMES)
     rows = csv.reader(Path("été 1/mixing.csv").read_text(encoding="utf-8").splitlines())
     assert [row[0] for row in rows] == ["channel", "'=1+1", *NAMES[1:]]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("mix", *TALKERS, "-o", "m.wav"),
+        ("separate", "mix.wav", "-o", "out", "--no-report", "--method", "anica", "--seed", 3),
+        ("separate", "mix.wav", "-o", "out", "--no-report", "--each"),
+        ("score", "mix.wav", "--truth", "mix.wav"),
+        ("demo",),
+    ],
+)
+def test_json_is_all_that_is_printed_and_has_a_version(inputs, command, arguments):
+    command("mix", *TALKERS, "-o", "mix.wav")
+    code, output, errors = command(*arguments, "--json")
+    assert (code, errors, json.loads(output)["version"]) == (0, "", 1)
+    assert json.loads(output)["format"].startswith("bss-")
+
+
+def test_separating_sound_imports_nothing_heavy(inputs, command):
+    command("mix", *TALKERS, "-o", "mix.wav")
+    program = (
+        "import sys, bss.cli; bss.cli.run('separate mix.wav -o out'.split()); print(*sys.modules)"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert Path("out/report.html").exists()
+    heavy = {"matplotlib", "numba", "scipy.fft", "scipy.optimize", "sklearn"}
+    assert not heavy & set(done.stdout.decode().split())

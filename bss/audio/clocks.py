@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from bss.arrays import Array
-from bss.audio.spectra import hann, window_size
+from bss.audio.spectra import hann, quick_size, window_size
 from bss.audio.tracks import Track
 
 SKETCH_RATE = 2000  # hertz; slow enough that drift barely blurs a probe
@@ -74,8 +74,8 @@ def _probes(sketch: Track) -> Iterator[tuple[int, int]]:
 
 def _locate(probe: Array, stretch: Array, expected: int) -> tuple[int, float]:
     """Return how long after `expected` the probe starts in the stretch, and how surely."""
-    size = fft.next_fast_len(len(probe) + len(stretch), real=True)
-    spectra = [fft.rfft(_flattened(signal), size) for signal in (probe, stretch)]
+    size = quick_size(len(probe) + len(stretch))
+    spectra = [fft.rfft(_flattened(signal), size, norm="ortho") for signal in (probe, stretch)]
     correlation = np.roll(fft.irfft(spectra[0].conj() * spectra[1], size), len(probe))
     # Of equally good places, as in looped music, the nearest is the likeliest.
     peaks = np.flatnonzero(np.abs(correlation) >= 0.8 * np.abs(correlation).max())
@@ -129,6 +129,12 @@ def find_clock(first: Track, other: Track, rate: int, match: Match) -> Clock:
     return Clock(offset - drift * match.time, drift)
 
 
+def _frames(track: Track, starts: Array, size: int) -> Array:
+    """Return the spectra of frames, scaled so that their products cannot leave float32's range."""
+    frames = np.stack([track.read(start, start + size)[0] for start in starts])
+    return fft.rfft(frames * (hann(size) / (np.abs(frames).max() + 1e-30)), norm="ortho")
+
+
 class _Phases:
     """The phase of one track against another, frames x bins, with the frames roughly in step."""
 
@@ -141,11 +147,7 @@ class _Phases:
         self._elapsed = (times - match.time) * rate
         self._shifts = np.round(drift * self._elapsed)
         theirs = starts + round(match.offset * rate) + self._shifts.astype(int)
-        A, B = (
-            fft.rfft(np.stack([track.read(s, s + size)[0] for s in where]) * hann(size))[:, bins]
-            for track, where in ((first, starts), (other, theirs))
-        )
-        cross = (B / (np.abs(B).max() + 1e-30)) * (A / (np.abs(A).max() + 1e-30)).conj()
+        cross = _frames(other, theirs, size)[:, bins] * _frames(first, starts, size)[:, bins].conj()
         self._units = cross / (np.abs(cross) + 1e-30)
         self._frequencies = 2 * np.pi * np.arange(size)[bins].astype(np.float32) / size
 

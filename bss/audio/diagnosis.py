@@ -5,8 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.spectra import SHORT_WINDOW, filtered, short_spectra, window_size
-from bss.audio.tracks import InMemory
 
 DELAYED = 0.003
 HUM_BINS = 12
@@ -26,7 +24,7 @@ class Resemblance(NamedTuple):
     leakage: Array  # their correlations over time, which are near 0 for independent sources
     steadiness: Array  # the share of each one's energy that its mean over time holds
     levels: Array  # each one's energy
-    magnitudes: Array  # outputs x bins x frames
+    magnitudes: Array  # outputs x frames x bins
 
 
 class Candidate(NamedTuple):
@@ -38,31 +36,29 @@ class Candidate(NamedTuple):
     proven: bool = False  # by other means than the spectrograms
 
 
-def judge(x: Array, rate: float, taps: Array, homes: list[int]) -> Candidate:
-    sources = np.hstack(list(filtered(InMemory(x), taps)), dtype=np.float32)
-    return Candidate(taps, homes, resemblance(sources, rate))
-
-
-def delay_evidence(x: Array, rate: float) -> float:
+def delay_evidence(X: Array, rate: float) -> float:
     """Return how steadily one channel leads another in phase, in units of what marks a room.
 
     A real mixing matrix makes a lead as likely as a lag in every bin, whatever the sources are.
     Delay or echo favours one of them, and the same one all through the recording.
     """
-    X = _telling_spectra(x, rate, 4000)[:, 1:]
-    X = X[:, :, X.any(axis=(0, 1))]
+    X = _telling_bins(X, rate, 4000)
+    sounding = np.vecdot(X, X).any(axis=0)
     # Alternate stretches are compared, because chance does not repeat from one to the other.
-    halves = np.arange(X.shape[2]) * 8 // X.shape[2] % 2
-    means = np.stack([halves == 0, halves == 1], axis=1) / np.bincount(halves).astype(np.float32)
+    half = (np.cumsum(sounding) - 1) * 8 // sounding.sum() % 2
+    halves = np.array([sounding & (half == 0), sounding & (half == 1)], dtype=np.float32)
+    means = halves / halves.sum(axis=1, keepdims=True)
     evidence = []
     for i, j in {(m, n) for n in range(1, len(X)) for m in (0, n - 1)}:
-        cross = X[i] * X[j].conj()
-        leads = np.sign(cross.imag) * (np.abs(cross.imag) > 1e-4 * np.abs(cross.real))
+        cross = X[i, :, 1:] * X[j, :, 1:].conj()
+        sizes, imaginary = np.abs(cross), cross.imag.copy()
+        powers, least = sizes.sum(axis=0), 1e-4 * sizes
+        leads = np.subtract(imaginary > least, imaginary < -least, dtype=np.float32)
+        agreement = (means @ leads).prod(axis=0)
         # Steady tones repeat their chance leads, but those cancel when weighed by power.
-        leads *= np.abs(cross.imag.sum(axis=1)).sum() > 2e-3 * np.abs(cross).sum()
-        agreement = (leads @ means).prod(axis=1)
+        agreement *= np.abs(imaginary.sum(axis=0)).sum() > 2e-3 * powers.sum()
         # Two sources with the same mains hum keep one phase in its few bins, and no room did that.
-        steadiest, powers = np.argsort(agreement)[-HUM_BINS:], np.abs(cross).sum(axis=1)
+        steadiest = np.argsort(agreement)[-HUM_BINS:]
         if powers[steadiest].sum() < 0.5 * powers.sum():
             agreement = np.minimum(agreement, agreement[steadiest[0]])
         chance = 6 * np.sqrt(2) * np.linalg.norm(np.minimum(agreement, 0)) / len(agreement)
@@ -70,11 +66,14 @@ def delay_evidence(x: Array, rate: float) -> float:
     return float(max(evidence))
 
 
-def resemblance(sources: Array, rate: float) -> Resemblance:
-    magnitudes = np.abs(_telling_spectra(sources, rate, 8000))
-    magnitudes = magnitudes[:, :, magnitudes.sum(axis=(0, 1)) > 1e-6 * magnitudes.max()]
+def resemblance(Y: Array, rate: float) -> Resemblance:
+    """Compare outputs, given their short spectra."""
+    magnitudes = np.abs(_telling_bins(Y, rate, 8000))
+    frames = np.einsum("ktb->t", magnitudes)
+    if not (sounding := frames > 1e-7 * frames.max()).all():
+        magnitudes = magnitudes.compress(sounding, axis=1)
     overlap, levels = _cosines(magnitudes)
-    leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=2, keepdims=True))
+    leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=1, keepdims=True))
     return Resemblance(overlap, leakage, 1 - varying / levels, levels, magnitudes)
 
 
@@ -116,7 +115,7 @@ def _own_shares(alike: Resemblance) -> Array:
         own = alike.magnitudes[k]
         shares[k] = (own[own > cover] ** 2).sum() / alike.levels[k]
         for delay in ECHO_FRAMES:
-            np.maximum(cover, np.roll(own, delay, axis=1), out=cover)
+            np.maximum(cover, np.roll(own, delay, axis=0), out=cover)
     return shares
 
 
@@ -132,14 +131,13 @@ def home_channels(levels: Array) -> list[int]:
     return np.where(own | (ratios > INAUDIBLE), loudest, 0).tolist()
 
 
-def _telling_spectra(x: Array, rate: float, top: float) -> Array:
+def _telling_bins(X: Array, rate: float, top: float) -> Array:
     """Return spectra up to `top` hertz, or all the way if a signal has next to nothing below."""
-    X = short_spectra(x, rate, top)
-    flat = X.reshape(len(X), -1)
-    # By Parseval, for Hann windows that overlap by half, and one side of the spectrum.
-    whole = 3 / 8 * window_size(SHORT_WINDOW, rate) * np.vecdot(x, x)
-    empty = np.vecdot(flat, flat).real < EMPTY_BAND * whole
-    return short_spectra(x, rate, rate / 2) if empty.any() else X
+    if 2 * top >= rate:
+        return X
+    low = X[:, :, : int(X.shape[2] * 2 * top / rate)]
+    below, whole = (np.vecdot(part, part).real.sum(axis=1) for part in (low, X))
+    return X if (below < EMPTY_BAND * whole).any() else low
 
 
 def _cosines(spectrograms: Array) -> tuple[Array, Array]:

@@ -1,29 +1,17 @@
 """What cannot be separated, and what to do about it."""
 
-from numbers import Integral, Real
+from numbers import Real
 
 from bss.audio.room import MAX_DIMENSIONS
 from bss.audio.survey import Survey
 from bss.errors import InputError
 
-MODELS = ("auto", "instantaneous", "room")
 MAX_CHANNELS = 32
 MAX_HOURS = 24
 RATES = 2_000, 768_000
 SHORTEST = {"instantaneous": 0.5, "room": 1.0}  # seconds of sound
 
 ADVICE = "Record with a microphone for each source, each in a different place."
-
-
-def check_options(n_sources: int | None, model: str, method: str | None) -> None:
-    if model not in MODELS:
-        raise InputError(f"The model must be one of {', '.join(MODELS)}, not {model!r}.")
-    if model == "room" and method is not None:
-        raise InputError(
-            f"{method} is a method for instantaneous mixtures. Leave it out for the room model."
-        )
-    if n_sources is not None and not (isinstance(n_sources, Integral) and n_sources >= 1):
-        raise InputError(f"The number of sources must be a whole number from 1, not {n_sources}.")
 
 
 def check_channel_count(n_channels: int, n_samples: int, name: str = "The recording") -> None:

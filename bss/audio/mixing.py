@@ -1,12 +1,10 @@
-"""Known mixtures of sounds, and the files that keep their truth."""
+"""Known mixtures of sounds."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soxr
 from numpy.typing import ArrayLike
 
 from bss import simulate
@@ -17,7 +15,6 @@ from bss.audio.spectra import filtered
 from bss.audio.tracks import InMemory
 from bss.errors import InputError
 
-TRUTH_FORMAT, TRUTH_VERSION = "bss-truth", 1
 PEAK = 0.9
 
 
@@ -30,7 +27,7 @@ class KnownMixture(NamedTuple):
 
 def mix(
     sources: ArrayLike,
-    responses: Sequence[Array] | None = None,
+    responses: Sequence[ArrayLike] | None = None,
     *,
     n_channels: int | None = None,
     noise_db: float | None = None,
@@ -51,7 +48,7 @@ def mix(
         heard = matrix[homes, range(len(homes))]
         references, matrix = S * heard, matrix / heard
     else:
-        x, references, homes = _convolve(S, responses, n_channels)
+        x, references, homes = _convolve(S, [*map(np.asarray, responses)], n_channels)
         matrix = None
     if noise_db is not None:
         x += 10 ** (noise_db / 20) * x.std() * rng.standard_normal(x.shape)
@@ -62,13 +59,14 @@ def mix(
 def _convolve(
     S: Array, responses: Sequence[Array], n_channels: int | None
 ) -> tuple[Array, Array, list[int]]:
-    widths = {response.shape[1] for response in responses} | ({n_channels} if n_channels else set())
-    if len(responses) != S.shape[1] or len(widths) != 1 or not all(map(np.any, responses)):
+    widths = {h.shape[1:] for h in responses} | ({(n_channels,)} if n_channels else set())
+    usable = all(h.ndim == 2 and h.any() and np.isfinite(h).all() for h in responses)
+    if len(responses) != S.shape[1] or len(widths) != 1 or not usable:
         raise InputError(
             f"There are {S.shape[1]} sources and {len(responses)} impulse responses. Give one for "
-            "each source, none silent, all with one channel for each microphone."
+            "each source, finite and not silent, all with one channel for each microphone."
         )
-    x, references, homes = np.zeros((widths.pop(), len(S))), [], []
+    x, references, homes = np.zeros((*widths.pop(), len(S))), [], []
     for source, response in zip(S.T, responses, strict=True):
         centred = np.pad(response.T, ((0, 0), (len(response), 0)))[:, None]
         images = np.hstack(list(filtered(InMemory(source[None]), centred)))
@@ -78,64 +76,19 @@ def _convolve(
     return x.T, np.stack(references, axis=1), homes
 
 
-def load_at(path: Path, rate: int | None) -> tuple[Array, int]:
-    """Load a file, resampled to `rate` if one is given."""
-    samples, its_rate = files.load(path)
-    if rate is None or rate == its_rate:
-        return samples, its_rate
-    return soxr.resample(samples, its_rate, rate), rate
-
-
 def load_sources(paths: Sequence[Path]) -> tuple[Array, int]:
     """Load each file as one source, at the first one's rate, padded to the longest one's length."""
     sources, rate = [], None
     for path in paths:
-        samples, rate = load_at(path, rate)
+        samples, rate = files.load_at(path, rate)
         sources.append(samples.mean(axis=1))
         if not sources[-1].size or not np.ptp(sources[-1]):
             raise InputError(f"{path} is silent, so it cannot be a source. Leave it out.")
     if rate is None or len(sources) < 2:
         raise InputError("A mixture needs two or more sources. Give one file for each.")
-    length = max(map(len, sources))
-    return np.stack([np.pad(s - s.mean(), (0, length - len(s))) for s in sources], axis=1), rate
+    return files.side_by_side([source - source.mean() for source in sources]), rate
 
 
-def truth_paths(mixture: Path) -> tuple[Path, Path]:
-    """Return the files that hold a mixture's description and its references."""
-    return mixture.with_suffix(".truth.json"), mixture.with_suffix(".truth.wav")
-
-
-def save_mixture(path: Path, mixture: KnownMixture, rate: int, names: Sequence[str]) -> None:
-    description, references = truth_paths(path)
-    files.save(path, mixture.x, rate)
-    files.save(references, mixture.references, rate, "FLOAT")
-    truth = {
-        "format": TRUTH_FORMAT,
-        "version": TRUTH_VERSION,
-        "sources": list(names),
-        "microphones": [channel + 1 for channel in mixture.microphones],
-        "matrix": None if mixture.matrix is None else mixture.matrix.tolist(),
-    }
-    description.write_text(json.dumps(truth, indent=2) + "\n", encoding="utf-8")
-
-
-def load_truth(path: Path) -> tuple[Array, int, list[str]]:
-    """Return the references, their rate and their names, given a mixture or either truth file."""
-    stem = path.stem.removesuffix(".truth")
-    description, references = truth_paths(path.with_name(f"{stem}.wav"))
-    try:
-        truth = json.loads(description.read_bytes())
-        kind, names = (truth["format"], truth["version"]), [*map(str, truth["sources"])]
-    except OSError as error:
-        raise InputError(
-            f"Cannot read {description}: {error.strerror}. Name a mixture that bss mix made, or "
-            "use --references."
-        ) from None
-    except (ValueError, KeyError, TypeError):
-        raise InputError(f"{description} is not a truth file. Run bss mix again.") from None
-    if kind != (TRUTH_FORMAT, TRUTH_VERSION):
-        raise InputError(f"{description} is of a format or version unknown here. Upgrade bss.")
-    samples, rate = files.load(references)
-    if samples.shape[1] != len(names):
-        raise InputError(f"{references} does not belong to {description}. Run bss mix again.")
-    return samples, rate, names
+def demo_talkers() -> tuple[Array, int]:
+    """Return ten seconds of three synthetic talkers, as samples x talkers, and their rate."""
+    return load_sources(sorted(Path(__file__).with_name("clips").glob("*.flac")))

@@ -10,12 +10,14 @@ from numpy.typing import ArrayLike
 from bss.arrays import Array
 from bss.audio import diagnosis, limits
 from bss.audio.instantaneous import BY_SPARSITY, fit_instantaneous
+from bss.audio.options import Options
 from bss.audio.room import fit_room
-from bss.audio.spectra import SHORT_WINDOW, filtered, window_size
+from bss.audio.spectra import SHORT_WINDOW, filtered, short_spectra, window_size
 from bss.audio.survey import survey, without_dropouts
 from bss.audio.tracks import InMemory, Track
 from bss.errors import SeparationWarning
 from bss.progress import bar
+from bss.samples.heap import keep_freed_blocks
 from bss.separation.validation import as_recording
 
 DROPOUT = "Channel {} drops out at times. Those stretches were not fitted, and will not separate."
@@ -62,6 +64,7 @@ def separate(
     *,
     model: str = "auto",
     method: str | None = None,
+    seed: int = 0,
     progress: bool = False,
 ) -> Separation:
     """Separate a recording, samples x channels at `rate` hertz, into its sources.
@@ -74,45 +77,41 @@ def separate(
         "instantaneous" for a mixing desk, "room" for microphones, or "auto" to tell by the sound.
     method
         An ICA method for an instantaneous mixture, in place of joint diagonalisation.
+    seed
+        Fixes the random start of an ICA method. Nothing else is random.
     progress
         Whether to show a progress bar.
     """
-    track = InMemory(as_recording(x).T)
+    track, options = InMemory(as_recording(x).T), Options(n_sources, model, method, seed)
     with bar("Separating", progress) as show:
-        found = fit(track, rate, n_sources, model, method, lambda done: show(0.9 * done))
-        sources, done = np.empty((track.n_samples, len(found.taps))), 0
+        found = fit(track, rate, options, lambda done: show(0.9 * done))
+        sources, done = np.empty((len(found.taps), track.n_samples)), 0
         for block in found.blocks(track):
-            sources[done : (done := done + block.shape[1])] = block.T
+            sources[:, done : (done := done + block.shape[1])] = block
             show(0.9 + 0.1 * done / track.n_samples)
     warn(found.warnings)
-    return Separation(**vars(found), sources=sources)
+    return Separation(**vars(found), sources=sources.T)
 
 
-def fit(
-    track: Track,
-    rate: float,
-    n_sources: int | None,
-    model: str,
-    method: str | None,
-    progress: Callable[[float], None],
-) -> Fit:
-    limits.check_options(n_sources, model, method)
+def fit(track: Track, rate: float, options: Options, progress: Callable[[float], None]) -> Fit:
     limits.check_channel_count(track.n_channels, track.n_samples)
     limits.check_length(track.n_samples, rate)
+    keep_freed_blocks()
     seen = survey(track, rate)
     dead = sorted(set(range(track.n_channels)) - set(seen.live.tolist()))
     notes = [f"Channel {channel + 1} is silent, and was left out." for channel in dead]
     limits.check_sound(seen.seconds, "instantaneous")
-    limits.check_channels(seen, track.n_channels, n_sources)
-    model = _choose_model(seen.excerpt, rate, model, method, notes)
-    if model == "room":
-        limits.check_room(seen.seconds, n_sources)
+    limits.check_channels(seen, track.n_channels, options.n_sources)
+    X = short_spectra(seen.excerpt, rate)
+    if (model := _choose_model(X, rate, options, notes)) == "room":
+        del X  # the room's own spectra need the memory
+        limits.check_room(seen.seconds, options.n_sources)
         x, failing = without_dropouts(seen.excerpt, rate)
         notes += [DROPOUT.format(channel + 1) for channel in seen.live[failing]]
-        best = fit_room(x, rate, n_sources, seen.rank, progress)
+        best = fit_room(x, rate, options.n_sources, seen.rank, progress)
         method, window = "iva", best.taps.shape[2] / rate
     else:
-        best, method = fit_instantaneous(seen.excerpt, rate, n_sources, seen.rank, method)
+        best, method = fit_instantaneous(seen, X, rate, options)
         window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
     if (quality := diagnosis.verdict(best, model)) == "poor":
         notes.append(POOR)
@@ -141,15 +140,15 @@ def warn(notes: list[str]) -> None:
         warnings.warn(note, SeparationWarning, stacklevel=3)
 
 
-def _choose_model(x: Array, rate: float, model: str, method: str | None, notes: list[str]) -> str:
-    if model != "auto":
-        return model
-    if diagnosis.delay_evidence(x, rate) <= 1:
+def _choose_model(X: Array, rate: float, options: Options, notes: list[str]) -> str:
+    if options.model != "auto":
+        return options.model
+    if diagnosis.delay_evidence(X, rate) <= 1:
         return "instantaneous"
-    if method is None:
+    if options.method is None:
         return "room"
     notes.append(
-        f"The recording has delay or echo, as in a room, which {method} cannot undo. Leave out "
-        "--method to use the room model."
+        f"The recording has delay or echo, as in a room, which {options.method} cannot undo. Leave "
+        "out --method to use the room model."
     )
     return "instantaneous"

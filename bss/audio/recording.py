@@ -26,16 +26,6 @@ class Input:
     offset_seconds: float = 0.0  # how long before the first file it started
     drift_ppm: float = 0.0  # how much faster than the first file's its clock ran
 
-    def correction(self, rate: int) -> str:
-        """Say in words what was done to bring the file to the first file's clock."""
-        steps = [f"resampled from {self.rate} to {rate} Hz"] if self.rate != rate else []
-        if self.offset_seconds:
-            when = "earlier" if self.offset_seconds > 0 else "later"
-            steps.append(f"shifted, as it started {abs(self.offset_seconds):.3f} s {when}")
-        if self.drift_ppm:
-            steps.append(f"corrected for a clock drift of {self.drift_ppm:+.1f} ppm")
-        return "; ".join(steps) or "left as it is"
-
 
 @dataclass(frozen=True, eq=False)
 class Recording:

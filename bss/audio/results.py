@@ -10,7 +10,8 @@ from typing import Any
 
 import bss
 from bss.arrays import Array
-from bss.audio import files, limits, pipeline
+from bss.audio import files, pipeline
+from bss.audio.options import Options
 from bss.audio.recording import Recording, read_recording
 from bss.audio.tracks import Scratch, Spool, Stacked
 from bss.outputs import publishing
@@ -19,10 +20,6 @@ from bss.progress import bar
 NAMES = r"source_\d+\.wav|summary\.json|report\.html"
 SUMMARY_VERSION = 1
 PREVIEW = 30  # seconds
-METHOD_NAMES = {
-    "iva": "independent vector analysis",
-    "joint-diagonalisation": "joint diagonalisation",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,6 @@ class Results:
     """What was written, with a stretch of the sound before and after."""
 
     summary: dict[str, Any]  # as in summary.json
-    corrections: list[str]  # for each input, in words
     preview_start: float  # seconds
     before: Array  # channels x samples
     after: Array  # sources x samples
@@ -43,6 +39,7 @@ def separate_files(
     *,
     model: str = "auto",
     method: str | None = None,
+    seed: int = 0,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Results:
@@ -51,20 +48,13 @@ def separate_files(
     Memory does not grow with the recording's length. The options are those of `separate`.
     """
     inputs = [Path(paths)] if isinstance(paths, str | PathLike) else [*map(Path, paths)]
+    options = Options(n_sources, model, method, seed)
     with publishing(Path(folder), NAMES, inputs=inputs, overwrite=overwrite) as new:
-        return write_results(inputs, new, n_sources, model, method, progress)
+        return write_results(inputs, new, options, progress)
 
 
-def write_results(
-    paths: Sequence[Path],
-    folder: Path,
-    n_sources: int | None,
-    model: str,
-    method: str | None,
-    progress: bool,
-) -> Results:
+def write_results(paths: Sequence[Path], folder: Path, options: Options, progress: bool) -> Results:
     """Do the work of `separate_files`, in a folder that is new."""
-    limits.check_options(n_sources, model, method)
     with Scratch(folder) as scratch, bar("Separating:", progress) as show:
 
         def stage(name: str, low: float, high: float) -> Callable[[float], None]:
@@ -74,7 +64,7 @@ def write_results(
         recording = read_recording(paths, scratch, stage("reading", 0, 0.2))
         track, rate, shared = recording.track, recording.rate, recording.shared
         common = Stacked([track], [shared.start], len(shared))
-        fit = pipeline.fit(common, rate, n_sources, model, method, stage("fitting", 0.2, 0.4))
+        fit = pipeline.fit(common, rate, options, stage("fitting", 0.2, 0.4))
         fit = replace(fit, warnings=fit.warnings + _cut_short(recording) + _uncovered(recording))
         sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
         gain = files.gain_against_clipping(sources.peak)
@@ -85,8 +75,7 @@ def write_results(
     summary = _summary(recording, fit, names, gain)
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     pipeline.warn(fit.warnings)
-    corrections = [file.correction(rate) for file in recording.inputs]
-    return Results(summary, corrections, start / rate, before, after)
+    return Results(summary, start / rate, before, after)
 
 
 def _cut_short(recording: Recording) -> list[str]:
@@ -164,23 +153,3 @@ def _summary(
         ],
         "warnings": fit.warnings,
     }
-
-
-def describe(summary: dict[str, Any]) -> dict[str, str]:
-    """Put what a summary says of the choices and the outcome into words, under headings."""
-    window = summary["window_seconds"]
-    method = METHOD_NAMES.get(summary["method"], summary["method"])
-    lines = {
-        "Model": f"{summary['model']}, by {method}"
-        + (f", with a window of {1000 * window:.0f} ms" if window else ""),
-        "Quality": f"{summary['quality']}, as far as can be told without the true sources "
-        f"(overlap {summary['overlap']:.2f})",
-    }
-    channels = sum(file["channels"] for file in summary["inputs"]) - len(summary["dead_channels"])
-    if len(summary["sources"]) < channels:
-        lines["Sources"] = (
-            f"{len(summary['sources'])} from {channels} channels (--sources changes this)"
-        )
-    if summary["gain"] < 1:
-        lines["Level"] = f"all sources scaled by {summary['gain']:.3g} against clipping"
-    return lines

@@ -10,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.diagnosis import Candidate, home_channels, judge, real_sources
-from bss.audio.spectra import gains_of, stft, taps_for, window_size
+from bss.audio.diagnosis import Candidate, home_channels, real_sources, resemblance
+from bss.audio.spectra import filtered, gains_of, short_spectra, stft, taps_for, window_size
+from bss.audio.tracks import InMemory
 from bss.optim import solve
 from bss.separation import iva
 from bss.separation.iva.bins import multiply
@@ -84,7 +85,7 @@ def _refit(x: Array, rate: float, size: int, dimensions: int, last: Candidate) -
 
 def _bins(x: Array, rate: float, size: int, dimensions: int) -> iva.Bins:
     audible = 128 * int(np.ceil(TOP * size / rate / 128))
-    return iva.Bins(stft(x, size, size // 4, audible), dimensions)
+    return iva.Bins(stft(x, size, size // 4, audible).swapaxes(1, 2), dimensions)
 
 
 def _run(bins: iva.Bins, model: SourceModel, W: Array, steps: int) -> Array:
@@ -96,4 +97,6 @@ def _candidate(x: Array, rate: float, size: int, gains: Array, homes: list[int])
     everywhere = np.zeros((*gains.shape[:2], size // 2 + 1), dtype=np.complex64)
     everywhere[range(len(homes)), homes] = 1 / len(homes)
     everywhere[:, :, : gains.shape[2]] = gains
-    return judge(x, rate, taps_for(everywhere, size), homes)
+    taps = taps_for(everywhere, size)
+    sources = np.hstack(list(filtered(InMemory(x), taps)))
+    return Candidate(taps, homes, resemblance(short_spectra(sources, rate), rate))

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bss import metrics
 from bss.arrays import Array
-from bss.audio.mixing import load_at
+from bss.audio.files import load_at, side_by_side
 from bss.errors import InputError
 
 SCORES_VERSION = 1
-MEASURES = {"sir": "SIR", "sdr": "SDR", "sar": "SAR", "si_sdr": "SI-SDR"}
+MEASURES = ("sir", "sdr", "sar", "si_sdr")
 MAX_SIGNALS = 16
 
 
@@ -29,8 +27,7 @@ def load_signals(paths: Sequence[Path], rate: int | None = None) -> tuple[Array,
                 raise InputError(f"{names[-1]} is silent, so it has no score. Leave it out.")
     if rate is None or not signals:
         raise InputError("There is nothing to score. Name a folder of results, or audio files.")
-    length = max(map(len, signals))
-    return np.stack([np.pad(s, (0, length - len(s))) for s in signals], axis=1), rate, names
+    return side_by_side(signals), rate, names
 
 
 def _files(path: Path) -> list[Path]:

@@ -1,20 +1,30 @@
-"""Short-time spectra, and the filters that gains per bin stand for."""
+"""Short-time spectra, and the filters that gains per bin stand for.
+
+The transforms are NumPy's, because SciPy's take longer to import than a short clip to separate.
+With `norm="ortho"` they stay in float32; by default a forward one is made in float64.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
+from numpy import fft
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from bss.arrays import Array
-from bss.audio.tracks import BLOCK, Track
+from bss.audio.tracks import Track
 
 SHORT_WINDOW = 0.064  # seconds; speech is sparsest about here
+AT_ONCE = 2**16  # samples of frames that are transformed together, and stay in the cache
+
+
+def quick_size(size: int) -> int:
+    """Return the least size from `size` up that the FFT is quick for: its factors are 2, 3, 5."""
+    odd = (3**i * 5**j for i in range(size.bit_length()) for j in range(size.bit_length() // 2 + 1))
+    return min(factor << ((size - 1) // factor).bit_length() for factor in odd)
 
 
 def window_size(seconds: float, rate: float, multiple: int = 16) -> int:
-    """Return about that many samples, in a size that the FFT is quick for."""
-    return multiple * fft.next_fast_len(max(round(seconds * rate / multiple), 1), real=True)
+    return multiple * quick_size(max(round(seconds * rate / multiple), 1))
 
 
 def hann(size: int) -> Array:
@@ -22,23 +32,28 @@ def hann(size: int) -> Array:
 
 
 def stft(x: Array, size: int, hop: int, n_bins: int | None = None) -> Array:
-    """Return the first bins of x (channels x samples), as channels x bins x frames."""
-    frames = sliding_window_view(np.pad(x, ((0, 0), (size // 2, size // 2))), size, axis=1)[
-        :, ::hop
-    ]
-    n_bins, window = min(n_bins or size, size // 2), hann(size)
-    X = np.empty((len(x), n_bins, frames.shape[1]), dtype=np.complex64)
-    step = max(BLOCK // size, 16)
-    for channel, start in np.ndindex(len(x), -(-frames.shape[1] // step)):
-        some = slice(start * step, (start + 1) * step)
-        X[channel, :, some] = fft.rfft(frames[channel, some] * window)[:, :n_bins].T
+    """Return the first bins of x (channels x samples), as channels x frames x bins."""
+    n_bins, window, step = min(n_bins or size, size // 2), hann(size), max(AT_ONCE // size, 16)
+    X = np.empty((len(x), x.shape[1] // hop + 1, n_bins), dtype=np.complex64)
+    margin = np.zeros(size // 2, dtype=np.float32)
+    for channel, spectra in zip(x, X, strict=True):
+        frames = sliding_window_view(np.concatenate([margin, channel, margin]), size)[::hop]
+        for start in range(0, len(frames), step):
+            some = slice(start, start + step)
+            spectra[some] = fft.rfft(frames[some] * window, norm="ortho")[:, :n_bins]
     return X
 
 
-def short_spectra(x: Array, rate: float, top: float) -> Array:
-    """Return spectra up to `top` hertz, with the short window and half of it as the hop."""
+def short_spectra(x: Array, rate: float) -> Array:
+    """Return spectra with the short window, and half of it as the hop."""
     size = window_size(SHORT_WINDOW, rate)
-    return stft(x, size, size // 2, int(top * size / rate))
+    return stft(x, size, size // 2)
+
+
+def blend(matrix: Array, X: Array) -> Array:
+    """Return the spectra of `matrix @ x`, given those of x."""
+    parts = X.reshape(len(X), -1).view(X.real.dtype)
+    return (matrix.astype(parts.dtype) @ parts).view(X.dtype).reshape(-1, *X.shape[1:])
 
 
 def taps_for(gains: Array, size: int) -> Array:
@@ -51,7 +66,8 @@ def taps_for(gains: Array, size: int) -> Array:
 
 def gains_of(taps: Array, size: int) -> Array:
     """Return centred filters' gains in the bins of a `size` that is no less than theirs."""
-    return fft.rfft(np.roll(_padded(taps, size), -(taps.shape[-1] // 2), axis=-1))
+    padded = np.pad(taps, ((0, 0), (0, 0), (0, size - taps.shape[-1])))
+    return fft.rfft(np.roll(padded, -(taps.shape[-1] // 2), axis=-1))
 
 
 def filtered(track: Track, taps: Array, offsets: Array | float = 0.0) -> Iterator[Array]:
@@ -59,19 +75,16 @@ def filtered(track: Track, taps: Array, offsets: Array | float = 0.0) -> Iterato
 
     `offsets` is taken off the channels first.
     """
-    length, offsets = taps.shape[2], np.asarray(offsets, dtype=np.float32).reshape(-1, 1)
+    taps, length = taps.astype(np.float32), taps.shape[2]
+    offsets = np.asarray(offsets, dtype=np.float32).reshape(-1, 1)
     if length == 1:
-        yield from (taps[:, :, 0] @ (block - offsets) for block in track.blocks())
+        yield from (taps[:, :, 0] @ (block - offsets) for block in track.blocks(AT_ONCE))
         return
-    size = fft.next_fast_len(4 * length, real=True)
-    gains, step = fft.rfft(taps.astype(np.float32), size), size - length
+    size = quick_size(4 * length)
+    gains, step = fft.rfft(taps, size), size - length
     for start in range(0, track.n_samples, step):  # overlap-save
         first = start - length // 2
         block = track.read(first, first + size)
         block[:, max(-first, 0) : track.n_samples - first] -= offsets
-        outputs = fft.irfft((gains * fft.rfft(block)).sum(axis=1), size)
-        yield outputs[:, length : length + track.n_samples - start]
-
-
-def _padded(taps: Array, size: int) -> Array:
-    return np.pad(taps, ((0, 0), (0, 0), (0, size - taps.shape[-1])))
+        spectra = (gains * fft.rfft(block, norm="ortho")).sum(axis=1)
+        yield fft.irfft(spectra, size, norm="ortho")[:, length : length + track.n_samples - start]

@@ -9,12 +9,14 @@ from bss.audio.files import require_finite
 from bss.audio.spectra import hann
 from bss.audio.tracks import Track
 from bss.errors import InputError
-from bss.separation.whitening import whiten
+from bss.separation.precision import rounding_errors
+from bss.separation.whitening import ABOVE_ROUNDING
 
 CHUNK = 4.0  # seconds
 FEWEST_CHUNKS, MOST_CHUNKS = 4, 16
 BUDGET = 1.3e7  # samples times channels squared, which a fit's memory is proportional to
 DEAD = 1e-6  # a channel with less than this share of the loudest one's power
+SOME_SAMPLES = 1024  # show how finely the channels were stored
 FADE = 0.05  # seconds, where chunks are joined
 
 
@@ -23,9 +25,15 @@ class Survey:
     excerpt: Array  # the live channels x samples, centred, with a peak of 1
     offsets: Array  # each channel's mean
     live: Array  # the indices of the channels that carry sound
-    rank: int  # how many of those are not copies or combinations of the others
+    variances: Array  # of the excerpt's principal components, but for those of mere rounding
+    axes: Array  # live channels x those components, the strongest first
     seconds: float  # how much of the excerpt is not digital silence
     start: int  # the sample where the sound begins, to within a chunk
+
+    @property
+    def rank(self) -> int:
+        """How many of the live channels are not copies or combinations of the others."""
+        return len(self.variances)
 
 
 def survey(track: Track, rate: float) -> Survey:
@@ -41,20 +49,17 @@ def survey(track: Track, rate: float) -> Survey:
     sounding = np.flatnonzero(levels > 1e-3 * np.quantile(levels[levels > 0], 0.9))
     allowed = int(np.clip(BUDGET / (size * len(live) ** 2), FEWEST_CHUNKS, MOST_CHUNKS))
     chosen = sounding[_choose(products[sounding] / levels[sounding, None, None, None], allowed)]
-    runs = np.split(chosen, np.flatnonzero(np.diff(chosen) > 1) + 1)
-    pieces = [
-        track.read(run[0] * size, min((run[-1] + 1) * size, track.n_samples))[live] for run in runs
-    ]
-    excerpt = np.hstack(pieces)
-    moving = np.flatnonzero((excerpt[:, 1:] != excerpt[:, :-1]).any(axis=0))
-    # At even steps, a steady tone could be met at the same phase every time.
-    some = np.random.default_rng(0).choice(moving, min(len(moving), 20_000), replace=False)
-    rank = _rank(excerpt[:, np.sort(some)])
+    excerpt, joins = _read_chunks(track, chosen, size, live)
+    covariance = np.average(products[chosen, 0], axis=0, weights=counts[chosen])
+    moving = (excerpt[:, 1:] != excerpt[:, :-1]).any(axis=0)
+    variances, axes = _components(excerpt, moving, covariance[np.ix_(live, live)])
+    hundredths = np.logical_or.reduceat(moving, np.arange(0, len(moving), rate / 100).astype(int))
+
     excerpt -= offsets[live, None].astype(np.float32)
-    _fade(excerpt, np.cumsum([piece.shape[1] for piece in pieces[:-1]]), round(FADE * rate))
-    excerpt /= np.abs(excerpt).max()
-    seconds = len(np.unique(moving // (rate / 100))) / 100
-    return Survey(excerpt, offsets, live, rank, seconds, int(sounding[0]) * size)
+    _fade(excerpt, joins, round(FADE * rate))
+    excerpt /= (peak := float(max(excerpt.max(), -excerpt.min())))
+    seconds, start = np.count_nonzero(hundredths) / 100, int(sounding[0]) * size
+    return Survey(excerpt, offsets, live, variances / peak**2, axes, seconds, start)
 
 
 def without_dropouts(x: Array, rate: float) -> tuple[Array, Array]:
@@ -101,14 +106,32 @@ def _choose(directions: Array, count: int) -> Array:
     return np.sort(chosen)
 
 
-def _rank(samples: Array) -> int:
-    too_few = samples.shape[1] <= 2 * len(samples)
-    try:
-        return len(samples) if too_few else len(whiten(samples.T).matrix)
-    except InputError:
+def _read_chunks(track: Track, chosen: Array, size: int, channels: Array) -> tuple[Array, Array]:
+    """Return chunks end to end, and the places where they skip ahead."""
+    excerpt, end = np.empty((len(channels), len(chosen) * size), dtype=np.float32), 0
+    for start in chosen * size:
+        chunk = track.read(start, min(start + size, track.n_samples))
+        excerpt[:, end : (end := end + chunk.shape[1])] = chunk[channels]
+    return excerpt[:, :end], size * (np.flatnonzero(np.diff(chosen) > 1) + 1)
+
+
+def _components(x: Array, moving: Array, covariance: Array) -> tuple[Array, Array]:
+    """Return the variances and axes of the principal components that are more than rounding."""
+    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(covariance))
+    places = np.flatnonzero(moving)
+    if not len(places):
+        return variances, axes
+    # At even steps, a steady tone could be met at the same phase every time.
+    some = x[:, np.random.default_rng(0).choice(places, SOME_SAMPLES)].astype(np.float64)
+    errors = rounding_errors(some, some.mean(axis=1), some.std(axis=1))
+    # Copies have the same error, and digital silence has none.
+    rounding = (errors**2 @ axes**2 + (errors @ axes) ** 2) * len(places) / len(moving)
+    real = variances > np.maximum(ABOVE_ROUNDING**2 * rounding, 1e-14 * variances[0])
+    if not real.any():
         raise InputError(
             "The recording is silent: it holds nothing but rounding noise. Check the export."
-        ) from None
+        )
+    return variances[real], axes[:, real]
 
 
 def _fade(excerpt: Array, joins: Array, length: int) -> None:

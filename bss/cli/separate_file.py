@@ -1,13 +1,15 @@
 """Separating one recording into a folder. A job is plain data, for any worker to take."""
 
-import json
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from bss.audio.description import describe
 from bss.audio.files import is_audio
+from bss.audio.options import Options
 from bss.audio.results import NAMES, write_results
+from bss.cli.text import print_findings
 from bss.errors import InputError
 from bss.outputs import publishing
 
@@ -18,9 +20,7 @@ RESULTS = rf"{NAMES}|sources\.csv|mixing\.csv|sources\.npy|carried\.npy"
 class Job:
     paths: list[Path]  # one file, or one for each microphone
     folder: Path
-    n_sources: int | None
-    model: str
-    method: str | None
+    options: Options
     report: bool
     overwrite: bool
     protected: list[Path]  # every input of the command
@@ -29,49 +29,48 @@ class Job:
     def path(self) -> Path:
         return self.paths[0]
 
-    @property
-    def is_table(self) -> bool:
-        return len(self.paths) == 1 and not is_audio(self.path)
 
-
-def separate_and_print(job: Job, as_json: bool, progress: bool) -> None:
-    if job.is_table:
-        from bss.cli.separate_table import print_summary
-
-        summary = _table(job, progress)
-        if as_json:
-            return print(json.dumps(summary, indent=2))
-        print_summary(summary)
-        print(f"Wrote {job.folder}")
-    else:
-        from bss.cli.audio_text import print_results
-
-        print_results(_sound(job, progress), job.folder, as_json=as_json, report=job.report)
+def separate_file(job: Job, progress: bool) -> dict[str, Any]:
+    """Write the results, and return their summary."""
+    is_table = len(job.paths) == 1 and not is_audio(job.path)
+    with publishing(job.folder, RESULTS, inputs=job.protected, overwrite=job.overwrite) as folder:
+        return (_table if is_table else _sound)(job, folder, progress)
 
 
 def separate_quietly(job: Job) -> dict[str, Any]:
     """Return the summary, with the warnings in it."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
-        summary = _table(job, False) if job.is_table else _sound(job, False).summary
+        summary = separate_file(job, progress=False)
     said = [str(warning.message) for warning in caught]
     return summary | {"status": "separated", "output": str(job.folder), "warnings": said}
 
 
-def _table(job: Job, progress: bool) -> dict[str, Any]:
+def print_summary(job: Job, summary: dict[str, Any]) -> None:
+    if summary["format"] == "bss-table":
+        from bss.cli import separate_table
+
+        separate_table.print_summary(summary)
+        print(f"Wrote {job.folder}")
+        return
+    print_findings(describe(summary))
+    print(f"Wrote {', '.join(source['file'] for source in summary['sources'])} in {job.folder}")
+    if job.report:
+        print(f"Report: {job.folder / 'report.html'}")
+
+
+def _table(job: Job, folder: Path, progress: bool) -> dict[str, Any]:
     from bss.cli.separate_table import separate_table
 
-    if job.model == "room":
+    if job.options.model == "room":
         raise InputError(f"{job.path} is a table, and --model room is for sound. Leave it out.")
-    with publishing(job.folder, RESULTS, inputs=job.protected, overwrite=job.overwrite) as folder:
-        return separate_table(job.path, folder, job.n_sources, job.method, progress)
+    return separate_table(job.path, folder, job.options.n_sources, job.options.method, progress)
 
 
-def _sound(job: Job, progress: bool) -> Any:
-    with publishing(job.folder, RESULTS, inputs=job.protected, overwrite=job.overwrite) as folder:
-        results = write_results(job.paths, folder, job.n_sources, job.model, job.method, progress)
-        if job.report:
-            from bss.report.audio import write_report
+def _sound(job: Job, folder: Path, progress: bool) -> dict[str, Any]:
+    results = write_results(job.paths, folder, job.options, progress)
+    if job.report:
+        from bss.report.audio import write_report
 
-            write_report(folder / "report.html", results)
-    return results
+        write_report(folder / "report.html", results, describe(results.summary))
+    return results.summary

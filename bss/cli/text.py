@@ -1,6 +1,17 @@
 """Plain text for the terminal."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def print_json(summary: dict[str, Any]) -> None:
+    print(json.dumps(summary, indent=2))
+
+
+def print_findings(findings: Iterable[tuple[str, str]]) -> None:
+    for heading, text in findings:
+        print(f"{heading}: {text}.")
 
 
 def print_columns(rows: Sequence[Sequence[str]], n_left: int | None = None) -> None:

@@ -5,21 +5,25 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from matplotlib.figure import Figure
+import soxr
+from PIL import Image
 
 from bss.arrays import Array
 from bss.audio.files import gain_against_clipping
-from bss.audio.results import Results, describe
+from bss.audio.results import Results
 from bss.audio.spectra import stft, window_size
 from bss.report.page import data_url, render
 
 MAX_MICROPHONES = 4  # shown; the rest sound much the same
 TOP = 8000  # hertz
 RANGE = 70  # decibels from black to the loudest
+PIXELS = 1000, 160
+COLOURS = [(0, 0, 0), (70, 20, 120), (180, 55, 120), (250, 135, 95), (255, 250, 190)]  # quiet first
+PLAYABLE = 8000, 48_000  # hertz; the rates at which every browser plays FLAC
 
 
-def write_report(path: Path, results: Results, findings: dict[str, str] | None = None) -> None:
-    """Write one self-contained HTML file. `findings` replaces the summary's own description."""
+def write_report(path: Path, results: Results, findings: list[tuple[str, str]]) -> None:
+    """Write one self-contained HTML file. `findings` are headings, each with its text."""
     summary, rate = results.summary, results.summary["rate"]
     live = [c for c in range(len(results.before)) if c + 1 not in summary["dead_channels"]]
     shown = live[:MAX_MICROPHONES]
@@ -36,7 +40,7 @@ def write_report(path: Path, results: Results, findings: dict[str, str] | None =
         {
             "title": title,
             "sound": _sound(signal, rate),
-            "image": _image(level - loudest, span, rate),
+            "image": _image(level - loudest),
         }
         for title, signal, level in zip(titles, signals, levels, strict=True)
     ]
@@ -44,9 +48,10 @@ def write_report(path: Path, results: Results, findings: dict[str, str] | None =
         "audio.html",
         summary=summary,
         names=[Path(file["path"]).name for file in summary["inputs"]],
-        corrections=results.corrections,
-        findings=findings or describe(summary),
+        findings=findings,
         span=span if before.shape[1] < summary["samples"] else None,
+        seconds=_ticks(*span, most=16),
+        kilohertz=_ticks(0, min(TOP, rate / 2) / 1000, most=4),
         n_live=len(live),
         decibels=RANGE,
         before=clips[: len(shown)],
@@ -56,23 +61,32 @@ def write_report(path: Path, results: Results, findings: dict[str, str] | None =
 
 
 def _sound(signal: Array, rate: int) -> str:
-    # Browsers play WAV at any rate from 3 kHz up, and FLAC, at half the size, at the usual ones.
-    kind = "flac" if 8000 <= rate <= 48_000 else "wav"
-    soundfile.write(file := io.BytesIO(), signal, rate, "PCM_16", format=kind)
-    return data_url(file.getvalue(), f"audio/{kind}")
+    playable = int(np.clip(rate, *PLAYABLE))
+    signal = signal if playable == rate else soxr.resample(signal, rate, playable)
+    soundfile.write(file := io.BytesIO(), signal, playable, "PCM_16", format="flac")
+    return data_url(file.getvalue(), "audio/flac")
 
 
 def _levels(signal: Array, rate: int) -> Array:
+    """Return decibels, frames x bins."""
     size = window_size(0.032, rate)
     spectra = stft(signal[None] - signal.mean(), size, size // 2, round(TOP * size / rate))[0]
     return 20 * np.log10(np.abs(spectra) + 1e-12)
 
 
-def _image(levels: Array, span: tuple[float, float], rate: int) -> str:
-    figure = Figure(figsize=(10, 1.9))
-    axes = figure.add_axes((0.05, 0.22, 0.935, 0.73))
-    extent = (*span, 0, min(TOP, rate / 2) / 1000)
-    axes.imshow(levels, "magma", aspect="auto", vmin=-RANGE, vmax=0, origin="lower", extent=extent)
-    axes.set(xlabel="seconds", ylabel="kHz")
-    figure.savefig(png := io.BytesIO(), format="png", dpi=100, pil_kwargs={"compress_level": 3})
+def _image(levels: Array) -> str:
+    """Colour the levels. The page draws the axes: Matplotlib would take longer than all else."""
+    shades = (255 * np.maximum(1 + levels / RANGE, 0)).astype(np.uint8)
+    image = Image.fromarray(shades.T[::-1]).resize(PIXELS, Image.Resampling.BILINEAR)
+    ramp = Image.fromarray(np.array([COLOURS], dtype=np.uint8))
+    inner = 0.5, 0, len(COLOURS) - 0.5, 1  # from the first colour's centre to the last one's
+    image.putpalette(ramp.resize((256, 1), Image.Resampling.BILINEAR, inner).tobytes())
+    image.save(png := io.BytesIO(), "png", compress_level=1)
     return data_url(png.getvalue(), "image/png")
+
+
+def _ticks(low: float, high: float, most: int) -> list[tuple[str, float]]:
+    """Return round values, each with its place along the axis in per cent."""
+    step = next(step for step in (0.1, 0.2, 0.5, 1, 2, 5) if high - low <= most * step)
+    values = step * np.arange(np.ceil(low / step), high / step + 1e-6)
+    return [(f"{value:g}", round(100 * (value - low) / (high - low), 2)) for value in values]

@@ -22,7 +22,7 @@ def test_files_in_step_are_left_exactly_so(wav, party, talkers):
     for x in party.x, in_turns, cancelling, np.tile(party.x, (4, 1)):
         paths = [wav(channel, f"{n}.wav") for n, channel in enumerate(x.T)]
         inputs, samples = read(*paths)
-        assert inputs[1].correction(RATE) == "left as it is"
+        assert (inputs[1].offset_seconds, inputs[1].drift_ppm) == (0, 0)
         assert np.array_equal(samples, np.hstack([audio.load(path)[0] for path in paths]))
 
 

@@ -1,3 +1,8 @@
+import _thread
+import os
+import sys
+import threading
+
 import numpy as np
 import pytest
 import soundfile
@@ -47,3 +52,51 @@ def test_a_spool_on_disk_reads_back_any_stretch(tmp_path, monkeypatch):
         assert np.array_equal(spool.read(-10, 510), np.pad(x, ((0, 0), (10, 10))))
         assert np.array_equal(spool.read(150, 320), x[:, 150:320])
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"])
+def test_a_file_longer_than_one_read_is_loaded_exactly(wav, party, monkeypatch, subtype):
+    monkeypatch.setattr(files, "MOST_AT_ONCE", 50_000)
+    samples = audio.load(path := wav(party.x, subtype=subtype))[0]
+    assert samples.dtype == np.float64
+    assert np.array_equal(samples, soundfile.read(path)[0])
+
+
+@pytest.mark.parametrize(("subtype", "step"), [("PCM_16", 2**-15), ("PCM_24", 2**-23)])
+def test_integers_keep_their_scale_and_clip_rather_than_wrap(tmp_path, subtype, step):
+    files.save(tmp_path / "x.wav", np.c_[[-3, -1, -step, 0.5, 1, 3]], 8000, subtype)
+    assert audio.load(tmp_path / "x.wav")[0].ravel().tolist() == [
+        -1,
+        -1,
+        -step,
+        0.5,
+        *[1 - step] * 2,
+    ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="pipes, and names that are any bytes")
+def test_a_name_in_latin_1_works_and_a_pipe_is_refused(tmp_path):
+    files.save(path := tmp_path / os.fsdecode(b"caf\xe9.wav"), np.c_[[0.5]], 8000)
+    assert audio.load(path)[0].tolist() == [[0.5]]
+    os.mkfifo(tmp_path / "pipe.wav")
+    with pytest.raises(InputError, match="pipe"):
+        audio.load(tmp_path / "pipe.wav")
+
+
+def test_ctrl_c_is_not_taken_for_the_end_of_a_file(wav, party):
+    path = wav(np.tile(party.x, (10, 1)), "long.wav")
+    with pytest.raises(KeyboardInterrupt):
+        threading.Timer(0.05, _thread.interrupt_main).start()
+        for _ in range(1000):
+            assert len(audio.load(path)[0]) == 10 * len(party.x)
+
+
+@pytest.mark.parametrize("rate", [8000, 16_000.8, 44_100])
+def test_resampling_by_blocks_keeps_time_and_level(rate):
+    def tone(n, rate):
+        return np.sin(2 * np.pi * 440 * np.arange(n) / rate)[None]
+
+    found = np.hstack(list(tracks.resampled(tracks.InMemory(tone(600_000, rate)), rate, 16_000)))
+    assert found.shape[1] == round(600_000 * 16_000 / rate)
+    expected = tone(found.shape[1], 16_000)
+    np.testing.assert_allclose(found[:, 500:-500], expected[:, 500:-500], atol=1e-3)

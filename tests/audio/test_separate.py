@@ -174,3 +174,36 @@ def test_a_hum_that_two_talkers_share_is_no_room(talkers):
 def test_many_spare_channels_add_no_source(talkers, seed):
     mixture = audio.mix(talkers[:64_000], n_channels=8, noise_db=-40, seed=seed)
     assert audio.separate(mixture.x, RATE).sources.shape[1] == 3
+
+
+@pytest.mark.parametrize("noise_db", [-60, -40, -20])
+@pytest.mark.parametrize("seed", range(4))
+def test_one_spare_channel_adds_no_source(talkers, noise_db, seed):
+    mixture = audio.mix(talkers[:64_000, :2], n_channels=3, noise_db=noise_db, seed=seed)
+    sources = audio.separate(mixture.x, RATE).sources
+    assert sources.shape[1] == 2
+    assert metrics.sir_from_signals(sources, mixture.references).mean() > 15 - noise_db
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_steady_noise_is_a_source_and_spoils_no_talker(talkers, seed):
+    noise = np.random.default_rng(seed).standard_normal(len(talkers))
+    mixture = audio.mix(np.c_[talkers[:, :2], noise], seed=seed)
+    sirs = metrics.sir_from_signals(audio.separate(mixture.x, RATE).sources, mixture.references)
+    assert sirs[:2].min() > 65
+    assert sirs[2] > 40
+
+
+def test_a_single_click_is_a_source(talkers):
+    S = np.c_[talkers[:, 0], np.arange(len(talkers)) == 70_001]
+    sources = audio.separate(np.round(S @ [[2e4, 1e4], [-9e3, 8e3]]), RATE).sources
+    assert metrics.sir_from_signals(sources, S)[0] > 60
+
+
+def test_the_seed_moves_only_an_ica_method(desk):
+    def sources(**options):
+        return audio.separate(desk.x, RATE, **options).sources
+
+    assert np.array_equal(sources(), sources(seed=1))
+    assert np.array_equal(sources(method="fastica"), sources(method="fastica", seed=0))
+    assert not np.array_equal(sources(method="fastica"), sources(method="fastica", seed=1))

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
-from bss.cli.options import Output, Overwrite
+from bss.cli.options import Json, Output, Overwrite
+from bss.cli.text import print_json
 
 
-def demo(*, output: Output = Path("bss-demo"), overwrite: Overwrite = False) -> None:
+def demo(
+    *, output: Output = Path("bss-demo"), json: Json = False, overwrite: Overwrite = False
+) -> None:
     """Mix synthetic talkers at a desk and in a room, separate them, and score the results.
 
     Example: `bss demo -o demo`
     """
-    from bss.cli.demonstration import demonstrate
+    from bss.cli.demonstration import demonstrate, print_demonstration
 
-    demonstrate(output, overwrite)
+    (print_json if json else print_demonstration)(demonstrate(output, overwrite))

@@ -6,7 +6,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from bss.cli.options import Overwrite, Seed
+from bss.cli.options import Json, Overwrite, Seed
+from bss.cli.text import print_json
 from bss.errors import InputError
 from bss.outputs import publishing
 
@@ -22,6 +23,7 @@ def mix(
     ] = None,
     noise: float | None = None,
     seed: Seed = 0,
+    json: Json = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Make a known mixture of sounds, and keep its truth for `bss score`.
@@ -42,18 +44,20 @@ def mix(
     noise
         The level of added white noise against the mixture, in dB, such as -40.
     """
-    from bss.audio import mixing
+    from bss.audio import files, mixing, truth
 
     if output.suffix.lower() != ".wav" or output.stem.endswith(".truth") or output.is_dir():
         raise InputError(f"The mixture is a WAV file, so {output} will not do. Try -o mix.wav.")
     if noise is not None and not -200 <= noise <= 60:
         raise InputError(f"--noise must be from -200 to 60 dB, not {noise}. Try -40.")
-    written = [output, *mixing.truth_paths(output)]
+    written = [output, *truth.truth_paths(output)]
     names, inputs = "|".join(re.escape(path.name) for path in written), sources + (rir or [])
     with publishing(output.parent, names, inputs=inputs, overwrite=overwrite) as folder:
         dry, rate = mixing.load_sources(sources)
-        responses = [mixing.load_at(path, rate)[0] for path in rir] if rir else None
+        responses = [files.load_at(path, rate)[0] for path in rir] if rir else None
         mixture = mixing.mix(dry, responses, n_channels=microphones, noise_db=noise, seed=seed)
-        mixing.save_mixture(folder / output.name, mixture, rate, [path.name for path in sources])
+        told = truth.save_mixture(folder / output.name, mixture, rate, [p.name for p in sources])
+    if json:
+        return print_json(told | {"files": [*map(str, written)], "rate": rate, "samples": len(dry)})
     print(f"Wrote {output}: {mixture.x.shape[1]} channels, {len(dry) / rate:.1f} s at {rate} Hz.")
     print(f"Its truth is in {written[1]} and {written[2]}.")

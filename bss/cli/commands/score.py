@@ -1,12 +1,14 @@
 """`bss score`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Group, Parameter, validators
 
 from bss.cli.options import Json
+from bss.cli.text import print_columns, print_json
 
+TITLES = {"sir": "SIR", "sdr": "SDR", "sar": "SAR", "si_sdr": "SI-SDR"}
 AGAINST = Group("Score against one of", validator=validators.LimitedChoice(1, 1))
 
 
@@ -33,10 +35,17 @@ def score(
     references
         Audio files of the true sources, in any order.
     """
-    from bss.audio.mixing import load_truth
     from bss.audio.scoring import load_signals, score_signals
-    from bss.cli.audio_text import print_scores
+    from bss.audio.truth import load_truth
 
     true, rate, true_names = load_truth(truth) if truth else load_signals(references or [])
     found, _, names = load_signals(estimates, rate)
-    print_scores(score_signals(found, true, names, true_names), as_json=json)
+    (print_json if json else _print_scores)(score_signals(found, true, names, true_names))
+
+
+def _print_scores(scores: dict[str, Any]) -> None:
+    rows = [["reference", "estimate", *(f"{title}, dB" for title in TITLES.values())]]
+    for row in [*scores["sources"], {"reference": "mean", "estimate": ""} | scores["mean"]]:
+        rows.append([row["reference"], row["estimate"], *(f"{row[m]:z.2f}" for m in TITLES)])
+    print_columns(rows, n_left=2)
+    print(f"Amari index: {scores['amari']:.3g}")

@@ -1,13 +1,22 @@
 """`bss separate`."""
 
-import json as json_format
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Parameter, validators
 
-from bss.cli.options import Jobs, Json, Method, NoReport, Output, Overwrite, Scheduler, on_terminal
-from bss.cli.text import print_columns
+from bss.cli.options import (
+    Jobs,
+    Json,
+    Method,
+    NoReport,
+    Output,
+    Overwrite,
+    Scheduler,
+    Seed,
+    on_terminal,
+)
+from bss.cli.text import print_columns, print_json
 
 
 def separate(
@@ -18,6 +27,7 @@ def separate(
     sources: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
     model: Literal["auto", "instantaneous", "room"] = "auto",
     method: Method | None = None,
+    seed: Seed = 0,
     each: bool = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -45,14 +55,21 @@ def separate(
         Take each file as a recording of its own, with a subfolder for its results. Implied by
         --scheduler.
     """
+    from bss.audio.options import Options
     from bss.cli import batch
-    from bss.cli.separate_file import Job, separate_and_print, separate_quietly
+    from bss.cli.separate_file import Job, print_summary, separate_file, separate_quietly
+
+    options = Options(sources, model, method, seed)
 
     def job(paths: list[Path], folder: Path) -> Job:
-        return Job(paths, folder, sources, model, method, not no_report, overwrite, recordings)
+        return Job(paths, folder, options, not no_report, overwrite, recordings)
 
     if not each and scheduler is None:
-        separate_and_print(job(recordings, output), json, on_terminal())
+        summary = separate_file(only := job(recordings, output), on_terminal())
+        if json:
+            print_json(summary)
+        else:
+            print_summary(only, summary)
         return 0
 
     # Workers have other working folders.
@@ -64,7 +81,7 @@ def separate(
     ]
     summaries = batch.run_all(separate_quietly, planned, jobs, scheduler)
     if json:
-        print(json_format.dumps({"recordings": summaries}, indent=2))
+        print_json({"format": "bss-separations", "version": 1, "recordings": summaries})
     else:
         print_columns([[one["input"], one["status"], one.get("output", "")] for one in summaries])
     return batch.report_faults(summaries)

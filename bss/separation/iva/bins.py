@@ -97,14 +97,14 @@ def multiply(A: Array, B: Array) -> Array:
 def _whiten(X: Array, size: int) -> tuple[Array, Array, Array]:
     """Return white spectra, the matrices that make them, and those that lead back."""
     n_channels, n_bins, n_frames = X.shape
+    Z = X.astype(np.complex64, order="C")
     if size < n_channels:
-        by_bin = X.swapaxes(0, 1)
+        by_bin = Z.swapaxes(0, 1)
         axes = np.linalg.eigh(by_bin @ by_bin.conj().swapaxes(1, 2)).eigenvectors[:, :, ::-1]
         there = np.ascontiguousarray(axes[:, :, :size].T.conj(), dtype=np.complex64)
-        Z = multiply(there[..., None], X[:, None])[:, 0]
+        Z = multiply(there[..., None], Z[:, None])[:, 0]
     else:
         there = np.eye(size, dtype=np.complex64)[:, :, None].repeat(n_bins, axis=2)
-        Z = X.astype(np.complex64)
     back = there.conj().swapaxes(0, 1).copy()
     floor = EMPTY * np.vdot(Z, Z).real / Z.size + np.finfo(np.float32).tiny
     # Gram-Schmidt on the frames themselves, because a covariance would square the condition.
