@@ -18,13 +18,15 @@ from bss.separation.whitening import Whitening
 
 N_STRETCHES = 8  # whose disagreement measures the sampling error
 SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS takes its faster small-matrix path
+LAST_USUAL = 100
+STILL_SLOW = 0.5  # an autocorrelation that has yet to show how it falls
 MAX_STORED = 1 << 28  # entries of lagged covariances: 2 GiB
 
 
 def choose_lags(lags: int | Sequence[int] | None, n_samples: int) -> Array:
     """Return lags 1 to `lags`, or those listed. None is dense at first, and thins out to 100."""
     if lags is None:
-        usual = np.unique(np.geomspace(1, 100, 20).round().astype(np.intp))
+        usual = np.unique(np.geomspace(1, LAST_USUAL, 20).round().astype(np.intp))
         return usual[usual <= max(n_samples // 20, 1)]
     given = np.asarray(lags)
     if given.dtype.kind not in "iu" or given.ndim > 1 or not given.size or given.min() < 1:
@@ -32,6 +34,18 @@ def choose_lags(lags: int | Sequence[int] | None, n_samples: int) -> Array:
     if given.max() >= n_samples:
         raise InputError(f"A lag of {given.max()} is too long for the {n_samples} samples of X.")
     return (np.unique(given) if given.ndim else np.arange(1, int(given) + 1)).astype(np.intp)
+
+
+def longer_lags(lags: Array, covariances: Array, n_samples: int) -> Array:
+    """Return the next decade of lags if two sources have barely changed over these, or else none.
+
+    Such sources differ less than the channels' noise makes them seem to, and would be blended.
+    """
+    longer = (lags[-1] * 10 ** (np.arange(1, 7) / 6)).round().astype(np.intp)
+    # An oscillation can be back where it was at the last lag, but not at all of them.
+    late = covariances[-1], covariances[-5:].mean(axis=0)
+    slow = (np.linalg.eigvalsh(late) > STILL_SLOW).sum(axis=1).min() > 1
+    return longer[slow & (lags[-1] >= LAST_USUAL) & (longer <= n_samples // 20)]
 
 
 def lagged_covariances(X: Any, whitening: Whitening, lags: Array, outliers: Array) -> Array:

@@ -6,6 +6,7 @@ lagged covariances diagonal. Their distributions do not matter, and may be Gauss
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -15,7 +16,7 @@ from bss.errors import SeparationWarning
 from bss.samples import Rows, threads
 from bss.separation.diagnostics import BLEND
 from bss.separation.ica import gross_outliers
-from bss.separation.lags import N_STRETCHES, choose_lags, lagged_covariances
+from bss.separation.lags import N_STRETCHES, choose_lags, lagged_covariances, longer_lags
 from bss.separation.off_diagonal import diagonalise_off
 from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
@@ -25,9 +26,14 @@ from bss.separation.whitening import fit_whitening, warn_if_fewer
 ALIKE = 4.0  # two sources differ if their autocorrelations do by this many sampling variances
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LaggedUnmixing(Unmixing):
+    lags: Array  # those that were used
+
+
 def sobi(
     X: Array, settings: Settings, lags: int | Sequence[int] | None = None, orthogonal: bool = True
-) -> Unmixing:
+) -> LaggedUnmixing:
     """Find the sources in X (samples x channels, in the order of time).
 
     `gaussian` in the result flags the components that share their autocorrelation with another.
@@ -42,6 +48,9 @@ def sobi(
     warn_if_fewer(len(whitening.matrix), settings.n_components)
 
     stretches = lagged_covariances(X, whitening, delays, outliers)
+    while lags is None and len(more := longer_lags(delays, stretches.mean(axis=0), X.shape[0])):
+        delays = np.append(delays, more)
+        stretches = np.hstack([stretches, lagged_covariances(X, whitening, more, outliers)])
     result = diagonalise_off(
         stretches.mean(axis=0)[1 if orthogonal else 0 :],
         orthogonal=orthogonal,
@@ -51,7 +60,8 @@ def sobi(
     )
     W = result.point
     sir, alike = _assess(W, stretches)
-    return Unmixing(
+    return LaggedUnmixing(
+        lags=delays[1:],
         mean=whitening.mean,
         unmixing=W @ whitening.matrix,
         mixing=whitening.inverse @ np.linalg.inv(W),

@@ -93,6 +93,15 @@ def test_oversampled_sources_are_separated():
     assert error(bss.SOBI().fit(mixture.X), mixture) < 0.02
 
 
+@pytest.mark.parametrize("orthogonal", [True, False])
+def test_default_lags_reach_slow_sources_in_noise(orthogonal):
+    rng, radius = np.random.default_rng(0), 1 - 5e-5
+    filters = [[1, -2 * radius * np.cos(angle), radius**2] for angle in (5e-4, 1e-3, 2e-3)]
+    S = np.array([lfilter([1], a, rng.standard_normal(300_000)) for a in filters]).T
+    mixture = bss.simulate.mix(S / S.std(axis=0), noise_db=-30, seed=1)
+    assert error(bss.SOBI(orthogonal=orthogonal).fit(mixture.X), mixture) < 0.04
+
+
 def test_blocks_do_not_change_the_result(monkeypatch):
     X = gaussian_mixture(n_samples=30_000).X
     whole = bss.SOBI(lags=[1, 7, 1500]).fit(X)
