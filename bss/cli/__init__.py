@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import pkgutil
 import sys
 import warnings
@@ -53,4 +54,6 @@ def main() -> None:
     # Searching the large libraries' objects for cycles would take a fifth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Without a writable home folder, Matplotlib would advise on its font cache in every run.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     sys.exit(run())

@@ -11,7 +11,7 @@ from bss.estimators.base import Unmixer
 from bss.optim import Progress
 from bss.progress import fit_progress
 from bss.separation.settings import Settings
-from bss.separation.sobi import choose_lags, sobi, warn_if_alike
+from bss.separation.sobi import sobi, warn_if_alike
 
 
 class SOBI(Unmixer):
@@ -25,8 +25,8 @@ class SOBI(Unmixer):
     n_components : int or None
         How many principal components to keep and unmix; None keeps the data's rank.
     lags : int, list of int or None
-        In samples: 1 to `lags`, or those listed. None takes 17 lags from 1 to 100, of which none
-        is longer than a twentieth of the recording.
+        In samples: 1 to `lags`, or those listed. None takes 17 lags from 1 to 100, and longer ones
+        if two sources are slower than that, but none beyond a twentieth of the recording.
     orthogonal : bool
         True rotates the white data, on O(d). False searches Sl(d), where lag 0 is one matrix
         among the others, so that noise in the channels biases the answer less.
@@ -79,7 +79,7 @@ class SOBI(Unmixer):
                 progress=progress,
             )
             result = sobi(recording, settings, self.lags, self.orthogonal)
-        self.lags_ = choose_lags(self.lags, recording.shape[0])
+        self.lags_ = result.lags
         self.sir_, self.outliers_ = np.asarray(result.sir), result.outliers
         self._store(result, X, recording, self.tol)
         warn_if_alike(result)

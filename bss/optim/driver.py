@@ -42,10 +42,14 @@ class Run:
 
 @dataclass(frozen=True, eq=False)
 class Result(Run):
-    """Where a run ended, and how it got there."""
+    """Where a run ended, and how it got there.
+
+    `point` and `cost` are those at the end, `history` is the size of the gradient at the start and
+    after each of the `n_iter` steps, and `outcome` says why the run stopped.
+    """
 
     last: Iterate
-    history: Array  # the residual at the start and after each step
+    history: Array
     outcome: Outcome
 
     @property

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import bss
 from bss import simulate
 from bss.metrics import amari_index, sir
-from bss.separation.settings import DENSITIES, METHODS
+from bss.separation.settings import DENSITIES, METHODS, Settings
 
 X, S, A = simulate.mixture(4, 5000, seed=0)
 LARGE = simulate.mixture(8, 80_000, seed=1)
@@ -192,3 +192,7 @@ def test_refused_input_leaves_the_earlier_fit():
         with pytest.raises(bss.InputError, match=r"NaN|masked"):
             model.fit(bad)
     assert model.transform(X).shape == X.shape
+
+
+def test_the_estimator_and_the_commands_have_the_same_defaults():
+    assert vars(bss.ICA()._settings()) == vars(Settings())

@@ -99,7 +99,8 @@ def test_default_lags_reach_slow_sources_in_noise(orthogonal):
     filters = [[1, -2 * radius * np.cos(angle), radius**2] for angle in (5e-4, 1e-3, 2e-3)]
     S = np.array([lfilter([1], a, rng.standard_normal(300_000)) for a in filters]).T
     mixture = bss.simulate.mix(S / S.std(axis=0), noise_db=-30, seed=1)
-    assert error(bss.SOBI(orthogonal=orthogonal).fit(mixture.X), mixture) < 0.04
+    assert error(model := bss.SOBI(orthogonal=orthogonal).fit(mixture.X), mixture) < 0.04
+    assert model.lags_.max() >= 1000
 
 
 def test_blocks_do_not_change_the_result(monkeypatch):
