@@ -20,8 +20,12 @@ class Spread(Problem):
     """Half the mean squared length of the steps to some points, whose weights add up to 1."""
 
     def __init__(self, manifold: Manifold, points: Array, weights: Array) -> None:
-        self.manifold, self.points, self.weights = manifold, points, weights
+        self._manifold, self.points, self.weights = manifold, points, weights
         self.max_step = manifold.reach
+
+    @property
+    def manifold(self) -> Manifold:
+        return self._manifold
 
     def evaluate(self, point: Array) -> Iterate:
         steps = self.manifold.steps_to(point, self.points).reshape(len(self.points), -1)
@@ -44,7 +48,11 @@ class DistanceTo(Problem):
     """
 
     def __init__(self, manifold: Manifold, target: ArrayLike) -> None:
-        self.manifold, self.target = manifold, manifold.as_point(target, "The target")
+        self._manifold, self.target = manifold, manifold.as_point(target, "The target")
+
+    @property
+    def manifold(self) -> Manifold:
+        return self._manifold
 
     def evaluate(self, point: Array) -> Iterate:
         step = self.manifold.step_to(point, self.target)

@@ -40,9 +40,13 @@ class EuclideanProblem(Problem):
         if not (callable(cost) and callable(gradient) and (hessian is None or callable(hessian))):
             raise InputError("Pass functions: cost(x), gradient(x) and, if any, hessian(x, v).")
         self._cost, self._gradient, self._hessian = cost, gradient, hessian
-        self.manifold, self.max_step = manifold, manifold.reach
+        self._manifold, self.max_step = manifold, manifold.reach
         self._unit = 0.0
         self.n_non_finite = 0  # of the values that the user's functions returned
+
+    @property
+    def manifold(self) -> Manifold:
+        return self._manifold
 
     def cost(self, point: Array) -> float:
         if isinstance(value := self._cost(point), float):
@@ -55,13 +59,13 @@ class EuclideanProblem(Problem):
         return float(value.item())
 
     def df(self, point: Array) -> Array:
-        return self.manifold.as_array(self._gradient(point), "the result of gradient(x)")
+        return self._manifold.as_array(self._gradient(point), "the result of gradient(x)")
 
     def evaluate(self, point: Array) -> Differentiated:
         cost = self.cost(point) if isfinite(np.vdot(point, point)) else nan
         # A copy, in case the user's function fills the same array every time.
         df = self.df(point).copy() if isfinite(cost) else np.full_like(point, nan)
-        gradient = self.manifold.step_gradient(point, df)
+        gradient = self._manifold.step_gradient(point, df)
         if not isfinite(residual := sqrt(np.vdot(gradient, gradient))):
             self.n_non_finite += 1
             cost = nan if isfinite(cost) else cost  # so that solvers step back from here
@@ -79,11 +83,11 @@ class EuclideanProblem(Problem):
 
         def ddf(v: Array) -> Array:
             if self._hessian:
-                change = self.manifold.as_array(self._hessian(x, v), "the result of hessian(x, v)")
+                change = self._manifold.as_array(self._hessian(x, v), "the result of hessian(x, v)")
             else:
                 t = sqrt(self.eps) * size / (sqrt(np.vdot(v, v)) or 1)
                 change = (self.df(x + t * v) - here.df) / t
             self.n_non_finite += not isfinite(np.vdot(change, change))
             return change
 
-        return self.manifold.step_hessian(x, here.df, ddf)
+        return self._manifold.step_hessian(x, here.df, ddf)

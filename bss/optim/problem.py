@@ -21,10 +21,14 @@ class Iterate:
 class Problem(ABC):
     """Something to minimise. `here` is always an iterate that the problem itself returned."""
 
-    manifold: Manifold
     max_step: float = float("inf")  # the largest entry of any step that is worth trying
     eps: float = 2.0**-52  # the precision of the arithmetic in `evaluate`
     max_trials: int = 12  # of one line search; a step of unknown scale needs more
+
+    @property
+    @abstractmethod
+    def manifold(self) -> Manifold:
+        """Where the points lie."""
 
     @abstractmethod
     def evaluate(self, point: Array) -> Iterate:
