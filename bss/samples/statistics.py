@@ -11,7 +11,6 @@ import numpy as np
 from bss.arrays import Array
 from bss.samples.base import Samples, Sums, channel_sum, outer_sum
 from bss.samples.namespace import beside, namespace, to_host
-from bss.samples.threads import SMALL_JOB
 
 N_COEFFICIENTS = 4
 
@@ -60,7 +59,7 @@ def moments(
     table = np.empty((len(W), *nonlinearity.coefficients.shape[1:]), samples.dtype)
     table[:] = nonlinearity.coefficients
     nonlinearity = nonlinearity._replace(coefficients=table)
-    fuse = nonlinearity.compilable and _worth_compiling(samples)
+    fuse = nonlinearity.compilable and samples.compiled
 
     def kernel(Z: Array) -> Sums:
         Y = beside(Z, W) @ Z
@@ -85,7 +84,7 @@ def _score(Y: Array, H: Array, nonlinearity: Nonlinearity) -> tuple[Array, Array
 
 def histograms(samples: Samples, W: Array, piece: Callable[[Any], Any], n_pieces: int) -> Array:
     """Return the share of each output's samples that falls in each piece."""
-    W, fuse = np.ascontiguousarray(W, dtype=samples.dtype), _worth_compiling(samples)
+    W, fuse = np.ascontiguousarray(W, dtype=samples.dtype), samples.compiled
 
     def kernel(Z: Array) -> Sums:
         Y = beside(Z, W) @ Z
@@ -116,11 +115,6 @@ def mean_and_covariance(samples: Samples) -> tuple[Array, Array]:
 def _first_rows(Y: Array, n_outputs: int, n_pieces: int) -> Array:
     """Return where each output's pieces begin in a flat table, as a column."""
     return beside(Y, n_pieces * np.arange(n_outputs)[:, None], namespace(Y).int64)
-
-
-def _worth_compiling(samples: Samples) -> bool:
-    # Size alone decides, not whether Numba is loaded, so that every run rounds alike.
-    return samples.dtype is np.float32 and samples.n_values >= SMALL_JOB
 
 
 def _loops_for(Y: Array) -> Any:

@@ -68,7 +68,9 @@ def gross_outliers(rows: Rows, settings: Settings, pilot: Array | None = None) -
     ordinary = rows.without(suspects).draw(max(20_000, 200 * rows.n_channels))
     if not np.ptp(ordinary, axis=1).any():
         return suspects[:0]
-    quick = Settings(settings.n_components, tol=1e-3, max_iter=60)
+    quick = Settings(
+        settings.n_components, tol=1e-3, max_iter=60, compile_from=settings.compile_from
+    )
     trial = _fit(Rows(ordinary.T, rows.store.mapper), quick)
     batches = np.array_split(suspects, 1 + len(suspects) * rows.n_channels // MOST_SUSPECT_VALUES)
     with np.errstate(over="ignore", invalid="ignore"):  # a glitch can be the largest float

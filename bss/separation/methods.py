@@ -9,12 +9,15 @@ from bss.separation.settings import METHODS, Settings
 from bss.separation.sobi import sobi
 
 NAMES = (*METHODS, "sobi")
+# A pipeline mostly makes one fit in a process. Below this, loading Numba costs more than it saves.
+COMPILE_FROM = 2_000_000
 
 
 def separate(X: Any, method: str, **settings: Any) -> Unmixing:
     """Find the sources in X (samples x channels). The keywords are those of `Settings`."""
     if method not in NAMES:
         raise InputError(f"method must be one of {', '.join(map(repr, NAMES))}, not {method!r}.")
+    settings = {"compile_from": COMPILE_FROM} | settings
     if method == "sobi":
         return sobi(X, Settings(**settings))
     return ica(X, Settings(method=method, **settings))

@@ -69,12 +69,14 @@ class Route:
             return cls(white, [white], white, settings)
         n_rows = white.store.n_rows
         deepest = depth_leaving(max(8000, 150 * white.n_channels), n_rows)
+        # Size alone decides, not whether Numba is loaded, so that every run rounds alike.
+        compiled = white.n_values >= settings.compile_from
         levels: dict[int, Samples] = {}
         for depth in range(deepest, 0, -1):
             # A level that must be read from disk costs nearly as much as all the samples.
             if (thin := white.thinned(depth)).store.keeps_tiles:
-                levels[depth] = thin.tiled().whitened().kept()
-        levels[0] = white.thinned(0).tiled()
+                levels[depth] = thin.tiled(compiled).whitened().kept()
+        levels[0] = white.thinned(0).tiled(compiled)
         excerpt = min(excerpt_depth(n_rows, white.store.n_channels), max(levels))
         return cls(white, list(levels.values()), levels[excerpt], settings)
 

@@ -32,6 +32,7 @@ class Settings:
     start: Array | None = None  # the first unmixing of the white data, instead of a random one
     reduce_first: bool = False  # deflation, too, searches only n_components principal axes
     already_white: bool = False
+    compile_from: int = 100_000  # values; a smaller job never waits for Numba
     assess: bool = True  # estimate how good each component is
 
     def __post_init__(self) -> None:
