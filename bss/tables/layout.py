@@ -13,6 +13,7 @@ from bss.tables.lines import Lines
 SEPARATORS = ("\t", ";", ",", "|", " ")  # a space stands for any run of white space
 NUMBER = re.compile(r"[-+\u2212]?((\d+([.,]\d+|\.)?|[.,]\d+)(e[-+\u2212]?\d+)?|nan|inf)", re.I)
 MISSING = re.compile(r"|n/?a|null|none|-|\?|#.*[!?a]", re.I)
+UNIT = re.compile(r"[kmnpu\xb5\u03bc]?(s|V|Hz|Pa)|[mnpu\xb5\u03bc][AT]")
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -22,6 +23,7 @@ def split(line: str, separator: str) -> list[str]:
     if line and separator != " " and '"' not in line:
         cells = line.split(separator)
     else:
+        line = re.sub("[\r\n]+", " ", line)  # a break within a cell
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=separator != "\t"))
     return list(map(str.strip, cells))
 
@@ -153,4 +155,5 @@ def _fitness(lines: list[str], separator: str) -> tuple[bool, float]:
 
 def _are_units(cells: list[str]) -> bool:
     units = [cell for cell in cells if cell]
-    return len(set(units)) < len(units) or all(unit[0] in "([" for unit in units)
+    repeated, bracketed = len(set(units)) < len(units), all(unit[0] in "([" for unit in units)
+    return repeated or bracketed or 2 * sum(map(bool, map(UNIT.fullmatch, units))) > len(units)

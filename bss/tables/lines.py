@@ -1,6 +1,7 @@
 """A text file's lines. Each becomes a string only when it is asked for, as most never are."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,10 @@ MAX_BYTES = 2 << 30  # the text is held in memory
 IN_CACHE = 1 << 18
 MOST_PADDING = 24
 LF, CR, SPACE, QUOTE, MINUS, ZERO, NINE = b'\n\r "-09'
+# A quoted cell that runs over several lines, none of which starts like a row of numbers.
+BROKEN_CELL = re.compile(
+    rb'(?<![^,;\t|\r\n])"(?:[^"\r\n]|""|[\r\n](?![-\d.]+[,;\t|])){0,2000}+"(?![^,;\t|\r\n])'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +32,15 @@ class Lines:
 
     @classmethod
     def of(cls, data: bytes) -> "Lines":
-        """Split at LF, CRLF or CR."""
+        """Split at LF, CRLF or CR, except within a quoted cell."""
         codes = np.frombuffer(data, np.uint8)
         ends = _positions(codes[:-1], LF)
         if CR in data:
             returns = _positions(codes[:-1], CR)
             ends = np.sort(np.append(ends, returns[codes[returns + 1] != LF]))
         edges = np.concatenate([[0], ends + 1, [len(data)]]) if data else ends
+        if QUOTE in data:
+            edges = np.setdiff1d(edges, _breaks_in_cells(data, edges), assume_unique=True)
         return cls(data, edges[:-1], edges[1:])
 
     def __len__(self) -> int:
@@ -69,6 +76,22 @@ class Lines:
         view = memoryview(self.data)
         runs = [view[start:stop] for start, stop in zip(starts, stops, strict=True)]
         return runs[0] if len(runs) == 1 else b"".join(runs)
+
+
+def _breaks_in_cells(data: bytes, edges: Array) -> list[int]:
+    quotes = _positions(np.frombuffer(data, np.uint8), QUOTE)
+    breaks: list[int] = []
+    for k in np.flatnonzero(np.diff(quotes.searchsorted(edges)) % 2).tolist():
+        position = int(edges[k])
+        if breaks and position <= breaks[-1]:  # the line only closes a cell
+            continue
+        # Follow the row's quoted cells, which may run on from line to line.
+        while (start := data.find(b'"', position, edges[k + 1])) >= 0:
+            cell = BROKEN_CELL.match(data, start)
+            position = cell.end() if cell else start + 1
+            while position > edges[k + 1]:
+                breaks.append(edges[(k := k + 1)])
+    return breaks
 
 
 def _positions(codes: Array, code: int) -> Array:

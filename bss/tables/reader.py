@@ -32,7 +32,7 @@ def read(path: str | PathLike[str], header_has: Sequence[str] = ()) -> Table:
         raise InputError(f"{path} is empty, or holds only comments. Check that it was saved whole.")
     try:
         if header_has:
-            return _under_header(path, list(lines), kept.tolist(), header_has)
+            return _under_header(path, lines, kept, header_has)
         return _of_numbers(path, lines, kept)
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}. Save it as CSV.") from None
@@ -76,28 +76,15 @@ def _of_numbers(path: Path, lines: Lines, kept: Array) -> Table:
     return Table(path, layout, above, header, content.only(slice(start, None)), kept[start:] + 1)
 
 
-def _under_header(path: Path, lines: list[str], kept: list[int], names: Sequence[str]) -> Table:
+def _under_header(path: Path, lines: Lines, kept: Array, names: Sequence[str]) -> Table:
     for position, k in enumerate(kept[:FIRST_LINES]):
         for separator in SEPARATORS:
             header = split(lines[k], separator)
             if set(names) <= {name.lower() for name in header}:
-                layout = Layout(separator, ".", [False] * len(header))
-                rows = _whole_rows(lines, kept[position + 1 :], separator)
-                body = Lines.of("\n".join(rows.values()).encode())
-                return Table(path, layout, lines[: k + 1], header, body, np.array([*rows]))
+                layout, body = Layout(separator, ".", [False] * len(header)), kept[position + 1 :]
+                above = list(lines.only(slice(k + 1)))
+                return Table(path, layout, above, header, lines.only(body), body + 1)
     raise InputError(f"{path} has no header with the columns {' and '.join(names)}. Restore it.")
-
-
-def _whole_rows(lines: list[str], starts: list[int], separator: str) -> dict[int, str]:
-    """Return the rows by line number. A quoted cell may run over several lines."""
-    rows, end = {}, 0
-    for start in starts:
-        if start >= end:
-            reader = csv.reader((lines[k] for k in range(start, len(lines))), delimiter=separator)
-            next(reader)
-            end = start + reader.line_num
-            rows[start + 1] = " ".join(lines[start:end])
-    return rows
 
 
 def _refuse_split_numbers(path: Path, above: str, row: str, layout: Layout) -> None:

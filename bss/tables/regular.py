@@ -1,7 +1,9 @@
 """Rows that all look alike, parsed at once by Arrow, which rounds as exactly as `float` does."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
@@ -59,6 +61,6 @@ def _parse(
     for column, k in zip(values.T, numeric, strict=True):
         np.concatenate([np.from_dlpack(chunk) for chunk in table[str(k)].chunks], out=column)
     cells = [table[str(k)].to_pylist() if k < width else [""] * len(rows) for k in text]
-    if not np.isfinite(values).all() or any('"' in "".join(column) for column in cells):
-        raise ValueError("a number is not finite, or a quote follows a space")
+    if not np.isfinite(values).all() or re.search('["\r\n]', "".join(chain(*cells))):
+        raise ValueError("a number is not finite, a quote follows a space, or a cell has a break")
     return values, [list(map(str.strip, column)) for column in cells]

@@ -1,6 +1,7 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
@@ -46,15 +47,17 @@ def write(
 
 def rewrite(table: Table, path: str | PathLike[str], columns: Sequence[int], values: Array) -> None:
     """Copy a table's file with new `values` (rows x columns). Every other byte stays as it is."""
-    with table.path.open(encoding="utf-8", newline="") as file:
-        lines = list(file)
+    rows = table.rows
+    with table.path.open("rb") as file:
+        pieces = [BOM_UTF8 if file.read(len(BOM_UTF8)) == BOM_UTF8 else b""]
     separator, old = table.layout.separator, table.numbers(columns)
     gap = r" \t" if separator == " " else re.escape(separator)
     cell = rf'(?:"[^"]*"|[^{gap}\r\n])'
     pattern = re.compile(f"{cell}+" if separator == " " else rf"(?:^|(?<={gap})){cell}*")
     formats = _number_formats(old)
-    for number, before, after in zip(table.line_numbers.tolist(), old, values, strict=True):
-        line = lines[number - 1]
+    done = 0
+    for first, last, before, after in zip(rows.starts, rows.stops, old, values, strict=True):
+        line = rows.data[first:last].decode()
         spans = [match.span() for match in pattern.finditer(line)]
         for column, spec, was, now in sorted(
             zip(columns, formats, before.tolist(), after.tolist(), strict=True), reverse=True
@@ -63,11 +66,11 @@ def rewrite(table: Table, path: str | PathLike[str], columns: Sequence[int], val
                 start, stop = spans[column]
                 text = format(now, spec).replace(".", table.layout.decimal)
                 text = f'"{text}"' if separator in text and '"' not in line[start:stop] else text
-                inside = line[start:stop].strip('\ufeff" \xa0')
+                inside = line[start:stop].strip('" \xa0')
                 line = line[:start] + line[start:stop].replace(inside, text) + line[stop:]
-        lines[number - 1] = line
-    with Path(path).open("w", encoding="utf-8", newline="") as file:
-        file.writelines(lines)
+        pieces += rows.data[done:first], line.encode()
+        done = last
+    Path(path).write_bytes(b"".join([*pieces, rows.data[done:]]))
 
 
 def _number_formats(values: Array) -> list[str]:

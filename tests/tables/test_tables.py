@@ -27,6 +27,8 @@ FORMS = {
     "blank rows": PLAIN.replace("\n", "\n\n") + ",,\n",
     "trailing separators": PLAIN.replace("\n", ",\n"),
     "units": PLAIN.replace("c\n", "c\nmV,mV,mV\n"),
+    "units that differ": PLAIN.replace("c\n", "c\nmV,µV,V\n"),
+    "breaks in names": PLAIN.replace("a,b,c", '"a\n","b\r\n\r\n",c'),
     "no units": PLAIN.replace("c\n", "c\n-,-,-\n"),
     "savetxt": "# " + PLAIN,
     "no header": PLAIN[6:],
@@ -167,3 +169,11 @@ def test_the_command_fits_as_the_estimator_does_without_importing_it(tmp_path, m
     subprocess.run([sys.executable, "-c", script, *arguments], check=True)
     sources = tables.load(tmp_path / "sources.csv").X
     assert_allclose(sources, model.fit_transform(mixed), atol=1e-4)
+
+
+def test_a_label_may_run_over_lines_but_stray_quotes_swallow_no_rows(tmp_path):
+    labels = ['"eyes\nshut"', '"stray', "rest", 'stray"'] + ["rest"] * 36
+    rows = [f"{row},{label}" for row, label in zip(ROWS, labels, strict=True)]
+    signals = tables.load(saved(tmp_path, "\n".join(["a,b,c,label", *rows])))
+    assert_array_equal(signals.X, X)
+    assert signals.carried[0][1][0] == "eyes shut"
