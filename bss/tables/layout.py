@@ -111,7 +111,7 @@ class Layout:
         count = self._count_numbers(row)
         gaps = all(is_number(cell) or MISSING.fullmatch(cell) for cell in row)
         mostly_numbers = 2 * count >= sum(self.numeric) and len(row) == len(self.numeric)
-        no_units = set(row) == {"-"}
+        no_units = set(row) - {""} == {"-"}
         return (gaps and len(row) > 1 and not no_units) or mostly_numbers
 
     def _numbers_the_columns(self, row: list[str], below: Iterator[list[str]]) -> bool:

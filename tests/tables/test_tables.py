@@ -29,7 +29,7 @@ FORMS = {
     "units": PLAIN.replace("c\n", "c\nmV,mV,mV\n"),
     "units that differ": PLAIN.replace("c\n", "c\nmV,µV,V\n"),
     "breaks in names": PLAIN.replace("a,b,c", '"a\n","b\r\n\r\n",c'),
-    "no units": PLAIN.replace("c\n", "c\n-,-,-\n"),
+    "no units": PLAIN.replace("c\n", "c\n-,-,\n"),
     "savetxt": "# " + PLAIN,
     "no header": PLAIN[6:],
 }
