@@ -7,12 +7,14 @@ import numpy as np
 from bss.arrays import Array
 
 DELAYED = 0.003
+DISTANT = 12  # frames
+LOOPED = 5.5, 0.2  # chance is below this many medians; what is steadier is a tone, not a loop
 HUM_BINS = 12
 EMPTY_BAND = 0.01  # of a signal's power
 MUCH_LOUDER, INAUDIBLE = 16, 300  # ratios of power: 12 and 25 dB
 GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
 STEADY_NOISE = 0.7, 0.83  # the steadiness of Gaussian noise is pi / 4
-ECHO_LEVEL, ECHO_OWN_SHARE = 0.25, 0.12
+ECHOES = (0.35, 0.12), (0.06, 0.45)  # an output under both a level and an own share is an echo
 ECHO_FRAMES = range(-2, 7)  # how long after a sound its echo can come: 0.2 s
 NOISE_LEVEL = {"room": 0.2, "instantaneous": 0.01}
 
@@ -37,41 +39,48 @@ class Candidate(NamedTuple):
 
 
 def delay_evidence(X: Array, rate: float) -> float:
-    """Return how steadily one channel leads another in phase, in units of what marks a room.
+    """Return how steadily one channel's short spectra lead another's: above 1 marks a room.
 
     A real mixing matrix makes a lead as likely as a lag in every bin, whatever the sources are.
     Delay or echo favours one of them, and the same one all through the recording.
     """
     X = _telling_bins(X, rate, 4000)
-    sounding = np.vecdot(X, X).any(axis=0)
     # Alternate stretches are compared, because chance does not repeat from one to the other.
-    half = (np.cumsum(sounding) - 1) * 8 // sounding.sum() % 2
-    halves = np.array([sounding & (half == 0), sounding & (half == 1)], dtype=np.float32)
-    means = halves / halves.sum(axis=1, keepdims=True)
-    evidence = []
-    for i, j in {(m, n) for n in range(1, len(X)) for m in (0, n - 1)}:
-        cross = X[i, :, 1:] * X[j, :, 1:].conj()
-        sizes, imaginary = np.abs(cross), cross.imag.copy()
-        powers, least = sizes.sum(axis=0), 1e-4 * sizes
+    half = np.arange(X.shape[1]) * 8 // X.shape[1] % 2
+    halves = np.array([half == 0, half == 1], dtype=np.float32)
+    means = halves / np.maximum(halves.sum(axis=1, keepdims=True), 1)
+    pairs = {(m, n) for n in range(1, len(X)) for m in (0, n - 1)}
+    return max(_steady_lead(X[i, :, 1:], X[j, :, 1:], means) for i, j in pairs)
+
+
+def _steady_lead(A: Array, B: Array, means: Array) -> float:
+    """Return `delay_evidence` for two channels. `means` averages over each half of the frames."""
+
+    def agreement(cross: Array) -> Array:
+        imaginary, least = cross.imag.copy(), 1e-4 * np.abs(cross)
         leads = np.subtract(imaginary > least, imaginary < -least, dtype=np.float32)
-        agreement = (means @ leads).prod(axis=0)
-        # Steady tones repeat their chance leads, but those cancel when weighed by power.
-        agreement *= np.abs(imaginary.sum(axis=0)).sum() > 2e-3 * powers.sum()
-        # Two sources with the same mains hum keep one phase in its few bins, and no room did that.
-        steadiest = np.argsort(agreement)[-HUM_BINS:]
-        if powers[steadiest].sum() < 0.5 * powers.sum():
-            agreement = np.minimum(agreement, agreement[steadiest[0]])
-        chance = 6 * np.sqrt(2) * np.linalg.norm(np.minimum(agreement, 0)) / len(agreement)
-        evidence.append(agreement.mean() / max(DELAYED, chance))
-    return float(max(evidence))
+        return (means @ leads).prod(axis=0)
+
+    cross = A * B.conj()
+    powers = np.abs(cross).sum(axis=0)
+    # Steady tones repeat their chance leads, but those cancel when weighed by power.
+    if np.abs(cross.sum(axis=0).imag).sum() <= 2e-3 * powers.sum():
+        return 0
+    found = agreement(cross)
+    # Two sources with the same mains hum keep one phase in its few bins, and no room did that.
+    steadiest = np.argsort(found)[-HUM_BINS:]
+    if powers[steadiest].sum() < 0.5 * powers.sum():
+        found = np.minimum(found, found[steadiest[0]])
+    chance = max(DELAYED, 6 * np.sqrt(2) * np.linalg.norm(np.minimum(found, 0)) / len(found))
+    if found.mean() > chance:  # in a loop chance does repeat, and so it does between distant frames
+        distant = np.median(agreement(A * np.roll(B, DISTANT, axis=0).conj()))
+        chance = max(chance, min(LOOPED[0] * distant, LOOPED[1]))
+    return float(found.mean() / chance)
 
 
 def resemblance(Y: Array, rate: float) -> Resemblance:
     """Compare outputs, given their short spectra."""
     magnitudes = np.abs(_telling_bins(Y, rate, 8000))
-    frames = np.einsum("ktb->t", magnitudes)
-    if not (sounding := frames > 1e-7 * frames.max()).all():
-        magnitudes = magnitudes.compress(sounding, axis=1)
     overlap, levels = _cosines(magnitudes)
     leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=1, keepdims=True))
     return Resemblance(overlap, leakage, 1 - varying / levels, levels, magnitudes)
@@ -104,7 +113,9 @@ def real_sources(alike: Resemblance, model: str) -> Array:
     noise = (STEADY_NOISE[0] < alike.steadiness) & (alike.steadiness < STEADY_NOISE[1])
     spare = noise & (levels < NOISE_LEVEL[model] * levels.max())
     if model == "room":
-        spare |= (levels < ECHO_LEVEL * levels.max()) & (_own_shares(alike) < ECHO_OWN_SHARE)
+        own = _own_shares(alike)
+        for level, share in ECHOES:
+            spare |= (levels < level * levels.max()) & (own < share)
     return np.lexsort((-levels, spare))[: max(np.count_nonzero(~spare), 2)]
 
 

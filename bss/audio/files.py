@@ -20,7 +20,10 @@ FilePath = str | os.PathLike[str]
 OTHER_SUFFIXES = "AAC AIF AIFC AMR BWF M4A MOV MP4 OGA OPUS WAVE WEBM WMA"
 PEAK = 0.99
 WAV_LIMIT = 2**32 - 2**16  # bytes of samples that a WAV header can count; RF64 takes over
-STREAMED = 2**31 - 2**16  # a writer that cannot go back to its header states about this or more
+# A size that is not as stated, in WAV, RF64, W64, AIFF or AU.
+CUT_SHORT = r"^ *(?:data|Riff size|riff|SSND|Data Size) +: (\d+) \(should be (\d+)\)"
+# A writer that cannot go back to its header states about the most that 31 or 32 bits can.
+STREAMED = range(0x7F000000, 2**31 + 2**16), range(2**32 - 2**16, 2**32)
 BYTES = {"PCM_16": 2, "PCM_24": 3, "FLOAT": 4}
 # libsndfile converts a sample at a time. These it hands over as stored, for NumPy to convert.
 AS_STORED = {"PCM_16": ("int16", 2**-15), "FLOAT": ("float32", 1)}
@@ -92,10 +95,11 @@ def _descriptor(path: FilePath, mode: str) -> int:
 
 
 def is_cut_short(path: FilePath) -> bool:
-    """Whether a WAV file ends before its header says. libsndfile reads on, and only logs it."""
+    """Whether a file ends before its header says. libsndfile reads on, and only logs it."""
     with opened(path) as reader:
-        sizes = re.search(r"^data : (\d+) \(should be (\d+)\)", reader.extra_info, re.M)
-    return sizes is not None and int(sizes[2]) < int(sizes[1]) < STREAMED
+        sizes = re.search(CUT_SHORT, reader.extra_info, re.M)
+    stated, found = map(int, sizes.groups()) if sizes else (0, 0)
+    return found < stated and not any(stated in guesses for guesses in STREAMED)
 
 
 def load(path: FilePath) -> tuple[Array, int]:

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 
 from bss.arrays import Array
 from bss.audio import diagnosis, limits
+from bss.audio.blemishes import without_dropouts
 from bss.audio.instantaneous import BY_SPARSITY, fit_instantaneous
 from bss.audio.options import Options
 from bss.audio.room import fit_room
 from bss.audio.spectra import SHORT_WINDOW, filtered, short_spectra, window_size
-from bss.audio.survey import survey, without_dropouts
+from bss.audio.survey import survey
 from bss.audio.tracks import InMemory, Track
 from bss.errors import SeparationWarning
 from bss.progress import bar

@@ -47,15 +47,14 @@ def sensor_variance(X: Array, whitening: Array) -> float:
 
 
 def _frames(white: Array) -> tuple[Array, Array]:
-    """Return a few frames of sound, and as many as there is room for."""
-    powers = np.vecdot(white, white).real
-    sounding = np.flatnonzero(powers.sum(axis=0) > 1e-13 * powers.mean())
+    """Return a few frames, and as many as there is room for."""
     # Each component's loudest frame is among them, lest a brief source be missed.
+    loudest, (size, n_frames, n_bins) = np.vecdot(white, white).real.argmax(axis=1), white.shape
     few, many = (
-        np.union1d(sounding[:: int(len(sounding) / count) + 1], powers.argmax(axis=1))
-        for count in (FEW_FRAMES, BUDGET * PATCH / white.shape[2] / len(white) ** 2)
+        np.union1d(np.arange(0, n_frames, int(n_frames / count) + 1), loudest)
+        for count in (FEW_FRAMES, BUDGET * PATCH / n_bins / size**2)
     )
-    return white.take(few, 1), white if len(many) == white.shape[1] else white.take(many, 1)
+    return white.take(few, 1), white if len(many) == n_frames else white.take(many, 1)
 
 
 def _first_guess(few: Array, many: Array, whitening: Array) -> Array:

@@ -45,9 +45,12 @@ def stft(x: Array, size: int, hop: int, n_bins: int | None = None) -> Array:
 
 
 def short_spectra(x: Array, rate: float) -> Array:
-    """Return spectra with the short window, and half of it as the hop."""
+    """Return spectra with the short window and half of it as the hop, but for digital silence."""
     size = window_size(SHORT_WINDOW, rate)
-    return stft(x, size, size // 2)
+    X = stft(x, size, size // 2)
+    powers = np.vecdot(X[:, :, 2:], X[:, :, 2:]).real.sum(axis=0)  # an offset fills two bins
+    sounding = powers >= 1e-10 * powers.mean()
+    return X if sounding.all() else X.compress(sounding, axis=1)
 
 
 def blend(matrix: Array, X: Array) -> Array:

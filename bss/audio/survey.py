@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss.arrays import Array
+from bss.audio.blemishes import without_pops, without_rumble
 from bss.audio.files import require_finite
 from bss.audio.spectra import hann
 from bss.audio.tracks import Track
@@ -57,25 +58,12 @@ def survey(track: Track, rate: float) -> Survey:
 
     excerpt -= offsets[live, None].astype(np.float32)
     _fade(excerpt, joins, round(FADE * rate))
+    if (mended := without_pops(without_rumble(excerpt, rate), rate)) is not excerpt:
+        excerpt, rank = mended, len(variances)
+        variances, axes = (part[..., :rank] for part in _principal(np.atleast_2d(np.cov(excerpt))))
     excerpt /= (peak := float(max(excerpt.max(), -excerpt.min())))
     seconds, start = np.count_nonzero(hundredths) / 100, int(sounding[0]) * size
     return Survey(excerpt, offsets, live, variances / peak**2, axes, seconds, start)
-
-
-def without_dropouts(x: Array, rate: float) -> tuple[Array, Array]:
-    """Mute all channels where one is digitally silent; also return those that often are.
-
-    In a room every microphone hears every sound, so a fit would take the gap for a source.
-    """
-    size = round(FADE * rate)
-    blocks = x[:, : x.shape[1] // size * size].reshape(len(x), -1, size)
-    silent, energies = np.ptp(blocks, axis=2) == 0, blocks.var(axis=2).sum(axis=0)
-    failing = np.flatnonzero(silent @ energies > 0.005 * energies.sum())
-    kept = np.convolve(silent[failing].any(axis=0), np.ones(5), "same") == 0
-    if not len(failing) or kept @ energies < 0.15 * energies.sum():  # gated, rather than failing
-        return x, failing[:0]
-    gate = np.interp(np.arange(x.shape[1]) / size - 0.5, np.arange(len(kept)), kept)
-    return x * gate.astype(np.float32), failing
 
 
 def _chunk_statistics(track: Track, size: int, rate: float) -> tuple[Array, Array, Array]:
@@ -117,7 +105,7 @@ def _read_chunks(track: Track, chosen: Array, size: int, channels: Array) -> tup
 
 def _components(x: Array, moving: Array, covariance: Array) -> tuple[Array, Array]:
     """Return the variances and axes of the principal components that are more than rounding."""
-    variances, axes = (part[..., ::-1] for part in np.linalg.eigh(covariance))
+    variances, axes = _principal(covariance)
     places = np.flatnonzero(moving)
     if not len(places):
         return variances, axes
@@ -132,6 +120,11 @@ def _components(x: Array, moving: Array, covariance: Array) -> tuple[Array, Arra
             "The recording is silent: it holds nothing but rounding noise. Check the export."
         )
     return variances[real], axes[:, real]
+
+
+def _principal(covariance: Array) -> tuple[Array, Array]:
+    variances, axes = np.linalg.eigh(covariance)
+    return variances[::-1], axes[:, ::-1]
 
 
 def _fade(excerpt: Array, joins: Array, length: int) -> None:

@@ -100,3 +100,11 @@ def test_resampling_by_blocks_keeps_time_and_level(rate):
     assert found.shape[1] == round(600_000 * 16_000 / rate)
     expected = tone(found.shape[1], 16_000)
     np.testing.assert_allclose(found[:, 500:-500], expected[:, 500:-500], atol=1e-3)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "rf64", "w64", "aiff", "au"])
+def test_a_file_that_was_cut_short_is_noticed(wav, party, suffix):
+    path = wav(party.x, f"x.{suffix}")
+    assert not files.is_cut_short(path)
+    os.truncate(path, 100_000)
+    assert files.is_cut_short(path)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import soxr
+from scipy import signal
 
 from bss import InputError, SeparationWarning, audio, metrics
 from bss.audio.spectra import filtered
@@ -207,3 +208,38 @@ def test_the_seed_moves_only_an_ica_method(desk):
     assert np.array_equal(sources(), sources(seed=1))
     assert np.array_equal(sources(method="fastica"), sources(method="fastica", seed=0))
     assert not np.array_equal(sources(method="fastica"), sources(method="fastica", seed=1))
+
+
+BLEMISHES = {
+    "drift": lambda x, t: x + (t - 5) * [0.1, -0.05],
+    "a step in the offset": lambda x, t: x + (t > 0.5) * [0.4, -0.2],
+    "rumble": lambda x, t: x + 0.3 * np.sin(2 * np.pi * t * [3, 7]),
+    "a pop": lambda x, t: np.where(t == 0.25, [100, 0], x),
+}
+
+
+@pytest.mark.parametrize("blemish", BLEMISHES.values(), ids=BLEMISHES)
+def test_a_blemish_does_not_mislead_the_fit(talkers, party, blemish):
+    high_pass = signal.butter(4, 60, "highpass", fs=RATE, output="sos")
+    for mixture, least in (audio.mix(talkers[:, :2]), 55), (party, 22):
+        x = blemish(mixture.x, np.c_[: len(talkers)] / RATE)
+        pair = audio.separate(x, RATE).sources, mixture.references
+        audible = (signal.sosfiltfilt(high_pass, part[RATE:], axis=0) for part in pair)
+        assert metrics.bss_eval(*audible, taps=32).sir.min() > least
+
+
+def test_a_slow_wave_can_still_be_a_source(talkers):
+    S = np.c_[talkers[:, 0], np.sin(2 * np.pi * 5 * np.arange(len(talkers)) / RATE)]
+    sources = audio.separate(audio.mix(S, noise_db=-60).x, RATE).sources
+    assert metrics.sir_from_signals(sources, S).min() > 40
+
+
+@pytest.mark.parametrize("length", [16_077, 32_000, 50_000])
+def test_a_loop_is_no_room_unless_it_was_in_one(talkers, party, length):
+    for x, model in (audio.mix(talkers[:, :2]).x, "instantaneous"), (party.x, "room"):
+        assert audio.separate(np.tile(x[RATE : RATE + length], (6, 1)), RATE).model == model
+
+
+def test_digital_silence_around_a_desk_mixture_is_no_room(desk):
+    result = audio.separate(np.pad(desk.x + 0.01, ((100_000, 50_000), (0, 0))), RATE)
+    assert (result.model, result.quality) == ("instantaneous", "good")
