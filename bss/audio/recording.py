@@ -34,6 +34,9 @@ class Recording:
     inputs: list[Input]
     shared: range  # the samples that every file covers
 
+    def part(self, samples: range) -> Track:
+        return Stacked([self.track], [samples.start], len(samples))
+
 
 def read_recording(
     paths: Sequence[Path], scratch: Scratch, progress: Callable[[float], None]

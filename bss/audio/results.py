@@ -4,16 +4,19 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 import bss
 from bss.arrays import Array
 from bss.audio import files, pipeline
 from bss.audio.options import Options
 from bss.audio.recording import Recording, read_recording
-from bss.audio.tracks import Scratch, Spool, Stacked
+from bss.audio.tracks import Scratch, Spool
 from bss.outputs import publishing
 from bss.progress import bar
 
@@ -63,8 +66,7 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
 
         recording = read_recording(paths, scratch, stage("reading", 0, 0.2))
         track, rate, shared = recording.track, recording.rate, recording.shared
-        common = Stacked([track], [shared.start], len(shared))
-        fit = pipeline.fit(common, rate, options, stage("fitting", 0.2, 0.4))
+        fit = pipeline.fit(recording.part(shared), rate, options, stage("fitting", 0.2, 0.4))
         fit = replace(fit, warnings=fit.warnings + _cut_short(recording) + _uncovered(recording))
         sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
         gain = files.gain_against_clipping(sources.peak)
@@ -101,15 +103,16 @@ def _source_blocks(
     recording: Recording, fit: pipeline.Fit, progress: Callable[[float], None]
 ) -> Iterator[Array]:
     """Yield the sources. Where a microphone is missing, the filters would only boost noise."""
-    track, shared, start = recording.track, recording.shared, 0
+    track, shared, count = recording.track, recording.shared, len(fit.taps)
     channel = min(set(range(track.n_channels)) - set(fit.dead_channels))
-    for block in fit.blocks(track):
-        stop = start + block.shape[1]
-        for low, high in (start, min(stop, shared.start)), (max(start, shared.stop), stop):
-            if low < high:
-                unseparated = track.read(low, high)[channel] - fit.offsets[channel]
-                block[:, low - start : high - start] = unseparated / len(block)
-        progress((start := stop) / track.n_samples)
+
+    def unseparated(part: range) -> Iterator[Array]:
+        for block in recording.part(part).blocks():
+            yield np.tile((block[channel] - fit.offsets[channel]) / count, (count, 1))
+
+    before, after, done = range(shared.start), range(shared.stop, track.n_samples), 0
+    for block in chain(unseparated(before), fit.blocks(recording.part(shared)), unseparated(after)):
+        progress((done := done + block.shape[1]) / track.n_samples)
         yield block
 
 

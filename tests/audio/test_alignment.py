@@ -65,3 +65,10 @@ def test_where_a_file_is_missing_the_sound_is_shared_out(wav, party, tmp_path, o
 def test_files_that_share_no_sound_are_refused(wav, talkers):
     with pytest.raises(InputError, match="share no sound"):
         read(wav(talkers[:, 0], "a.wav"), wav(talkers[:, 1], "b.wav"))
+
+
+def test_no_burst_marks_where_a_file_begins(wav, party, tmp_path, outputs):
+    x = party.x / 4 + 0.02 * np.sin(2 * np.pi * 50 * np.c_[: len(party.x)] / RATE)
+    paths = wav(x[:, 0], "a.wav"), wav(x[14_000:, 1], "b.wav")
+    audio.separate_files(paths, tmp_path / "out")
+    assert np.abs(outputs(tmp_path / "out")).max() < 1.2 * np.abs(x).max()
