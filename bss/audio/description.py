@@ -22,6 +22,8 @@ def describe(summary: dict[str, Any]) -> list[tuple[str, str]]:
         f"{summary['quality']}, as far as can be told without the true sources "
         f"(overlap {summary['overlap']:.2f})"
     )
+    if len(summary["sources"]) == 1:
+        quality = "unknown, as a single source has none to be compared with"
     lines += [("Model", model), ("Quality", quality)]
     channels = sum(file["channels"] for file in summary["inputs"]) - len(summary["dead_channels"])
     if (count := len(summary["sources"])) < channels:

@@ -95,10 +95,13 @@ def verdict(candidate: Candidate, model: str) -> str:
     """Return "good", "fair" or "poor", for the pair of outputs that are most alike."""
     if len(candidate.taps) == 1:
         return "unknown"
-    if featureless(alike := candidate.alike):
-        return "good" if candidate.proven else "poor"
     # One matrix is too few numbers to make outputs look independent when they are not.
-    if model == "instantaneous" and alike.leakage.max() < 0.12:
+    independent = (alike := candidate.alike).leakage < 0.12
+    if featureless(alike):
+        # ICA trusts its own model, and so is as sure of talkers in a room, who swell together.
+        steady = np.minimum.outer(alike.steadiness, alike.steadiness) > 0.6
+        return "good" if candidate.proven and (independent | steady).all() else "poor"
+    if model == "instantaneous" and independent.all():
         return "good"
     likeness = (alike.overlap + alike.leakage).max()
     return "good" if likeness <= GOOD else "fair" if likeness <= POOR else "poor"

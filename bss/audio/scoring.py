@@ -45,8 +45,9 @@ def score_signals(
     """Return the scores, over the length that both have, as `bss score --json` prints them."""
     if not references.shape[1] <= estimates.shape[1] or references.shape[1] > MAX_SIGNALS:
         raise InputError(
-            f"There are {estimates.shape[1]} estimates for {references.shape[1]} references. Give "
-            f"an estimate for each reference, and {MAX_SIGNALS} references at most."
+            f"There are {estimates.shape[1]} estimates for {references.shape[1]} references, with "
+            "each channel of a file counted as one. Give an estimate for each reference, and "
+            f"{MAX_SIGNALS} references at most."
         )
     length = min(len(estimates), len(references))
     estimates, references = estimates[:length], references[:length]

@@ -243,3 +243,9 @@ def test_a_loop_is_no_room_unless_it_was_in_one(talkers, party, length):
 def test_digital_silence_around_a_desk_mixture_is_no_room(desk):
     result = audio.separate(np.pad(desk.x + 0.01, ((100_000, 50_000), (0, 0))), RATE)
     assert (result.model, result.quality) == ("instantaneous", "good")
+
+
+def test_one_matrix_for_a_room_is_called_poor(talkers):
+    x = audio.mix(talkers, audio.room_responses(3, 8, RATE), noise_db=-50).x
+    with pytest.warns(SeparationWarning, match="poor"):
+        audio.separate(np.tile(x, (2, 1)), RATE, 3, model="instantaneous")
