@@ -97,7 +97,7 @@ def separate(
 def fit(track: Track, rate: float, options: Options, progress: Callable[[float], None]) -> Fit:
     limits.check_channel_count(track.n_channels, track.n_samples)
     limits.check_length(track.n_samples, rate)
-    keep_freed_blocks()
+    keep_freed_blocks()  # or page faults take a fifth of a short fit
     seen = survey(track, rate)
     dead = sorted(set(range(track.n_channels)) - set(seen.live.tolist()))
     notes = [f"Channel {channel + 1} is silent, and was left out." for channel in dead]

@@ -76,20 +76,10 @@ def _white_noise(C: Array, whitening: Array) -> tuple[Array, float]:
 
 
 def _refined(white: Array, W: Array, whitening: Array) -> Array:
-    """Fit again, and take off only the noise that clearly links two outputs.
-
-    Faint patches also hold the sources' own backgrounds, which are the best evidence there is, and
-    any steady source: one that is most of its output, and far above the channels' own noise.
-    """
+    """Fit all frames, in the coordinates of the first guess."""
     C = _covariances(blend(W, white))
-    noise, powers = _background(C), np.einsum("iitb->i", C) / C[0, 0].size
-    own = noise.diagonal().copy()
-    sensors = _sensor_noise(noise, W @ whitening) * ((W @ whitening) ** 2).sum(axis=1)
-    steady = (own > 0.1 * powers) & (own > 10 * sensors)
-    noise[(noise**2 < 0.05**2 * np.outer(own, own)) | steady | steady[:, None]] = 0
-    np.fill_diagonal(noise, 0)
-    _take_off(C, noise, own.sum())
-
+    background = _background(C)
+    _take_off(C, _links(background, C, W @ whitening), background.trace())
     C = C.reshape(len(C), len(C), -1)
     variances, axes = np.linalg.eigh(C.mean(axis=2))
     turn = (axes / np.sqrt(np.abs(variances))).T
@@ -99,6 +89,19 @@ def _refined(white: Array, W: Array, whitening: Array) -> Array:
     start = problem.refloor(np.linalg.inv(turn))
     tol = 0.01 / np.sqrt(C.shape[2] * problem.floors.max())  # well within the gradient's own noise
     return stacks.unit_rows(stacks.converge(Driver(MAX_ITER), problem, start, tol).point @ turn @ W)
+
+
+def _links(background: Array, C: Array, unmixing: Array) -> Array:
+    """Return the noise that clearly links two outputs, which is all that can bias a fit.
+
+    Faint patches also hold the sources' own backgrounds, which are the best evidence there is, and
+    any steady source: one that is most of its output, and far above the channels' own noise.
+    """
+    own, powers = background.diagonal(), np.einsum("iitb->i", C) / C[0, 0].size
+    sensors = _sensor_noise(background, unmixing) * (unmixing**2).sum(axis=1)
+    steady = (own > 0.1 * powers) & (own > 10 * sensors)
+    linked = (background**2 >= 0.05**2 * np.outer(own, own)) & ~np.eye(len(C), dtype=bool)
+    return background * (linked & ~steady & ~steady[:, None])
 
 
 def _covariances(Y: Array) -> Array:
@@ -116,11 +119,8 @@ def _background(C: Array) -> Array:
     faint = _quantile(variances, 0.1) + LEAST_VARIANCE * variances.mean(axis=1)
     powers = (1 / faint @ variances).reshape(C.shape[2:])[:, :NOISE_BANDS]
     # Patches are judged by their neighbours: their own power would favour low draws of the noise.
-    around = powers[:, :-4] + powers[:, 4:]
-    around[2:] += powers[:-2, 2:-2]
-    around[:-2] += powers[2:, 2:-2]
-    around[:2] *= 4 / 3
-    around[-2:] *= 4 / 3
+    earlier, later = (np.roll(powers[:, 2:-2], shift, axis=0) for shift in (2, -2))
+    around = earlier + later + powers[:, :-4] + powers[:, 4:]
     chosen = np.flatnonzero(around <= _quantile(around.ravel(), 0.05))
     frames, bands = np.divmod(chosen, around.shape[1])
     return C[:, :, frames, bands + 2].mean(axis=2)
