@@ -40,7 +40,8 @@ class Reader(soundfile.SoundFile):
     def decode(self, path: FilePath, dtype: str = "float32", size: int = BLOCK) -> Iterator[Array]:
         """Yield `size` values at a time, as channels x samples. Refuse what is empty or NaN."""
         (stored, scale), done = AS_STORED.get(self.subtype, (dtype, 1)), 0
-        while len(block := self.read(size // self.channels + 1, stored, always_2d=True)):
+        frames = size // self.channels + 1  # a read that gives fewer is the last
+        while not done % frames and len(block := self.read(frames, stored, always_2d=True)):
             if not self.subtype.startswith("PCM"):
                 require_finite(block.T, str(path), done, self.samplerate)
             done += len(block)
