@@ -3,6 +3,7 @@
 import csv
 import inspect
 import json
+import os
 import subprocess
 import sys
 from collections import defaultdict
@@ -14,6 +15,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import bss
 from bss import audio, eeg
 from bss.cli import app
 
@@ -140,3 +142,12 @@ def test_separating_sound_imports_nothing_heavy(inputs, command):
     assert Path("out/report.html").exists()
     heavy = {"matplotlib", "numba", "scipy.fft", "scipy.optimize", "sklearn"}
     assert not heavy & set(done.stdout.decode().split())
+
+
+def test_the_seed_reaches_a_table_and_names_print_in_any_encoding(tmp_path):
+    np.save(table := tmp_path / "x.npy", bss.simulate.mixture(3, 500, seed=0).X)
+    plain = os.environ | {"PYTHONIOENCODING": "ascii"}
+    for seed in "01":
+        line = ["separate", table, "-o", tmp_path / f"é{seed}", "--method=fastica", "--seed", seed]
+        assert b"Wrote" in subprocess.check_output([sys.executable, "-m", "bss", *line], env=plain)
+    assert len({(tmp_path / f"é{seed}/mixing.csv").read_text() for seed in "01"}) == 2

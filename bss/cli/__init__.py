@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import logging
 import pkgutil
 import sys
@@ -56,4 +57,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     # Without a writable home folder, Matplotlib would advise on its font cache in every run.
     logging.getLogger("matplotlib").setLevel(logging.ERROR)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run())

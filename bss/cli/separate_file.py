@@ -10,7 +10,6 @@ from bss.audio.files import is_audio
 from bss.audio.options import Options
 from bss.audio.results import NAMES, write_results
 from bss.cli.text import print_findings
-from bss.errors import InputError
 from bss.outputs import publishing
 
 RESULTS = rf"{NAMES}|sources\.csv|mixing\.csv|sources\.npy|carried\.npy"
@@ -62,9 +61,7 @@ def print_summary(job: Job, summary: dict[str, Any]) -> None:
 def _table(job: Job, folder: Path, progress: bool) -> dict[str, Any]:
     from bss.cli.separate_table import separate_table
 
-    if job.options.model == "room":
-        raise InputError(f"{job.path} is a table, and --model room is for sound. Leave it out.")
-    return separate_table(job.path, folder, job.options.n_sources, job.options.method, progress)
+    return separate_table(job.path, folder, job.options, progress)
 
 
 def _sound(job: Job, folder: Path, progress: bool) -> dict[str, Any]:

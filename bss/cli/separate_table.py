@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bss import tables
+from bss.audio.options import Options
 from bss.errors import InputError, SeparationWarning
 from bss.progress import fit_progress
 from bss.samples import Affine, threads
@@ -20,11 +21,11 @@ from bss.separation.sobi import warn_if_alike
 MOST_CELLS = 20_000_000  # in sources.csv, where they take 250 MB
 
 
-def separate_table(
-    path: Path, folder: Path, n_sources: int | None, method: str | None, progress: bool
-) -> dict[str, Any]:
+def separate_table(path: Path, folder: Path, options: Options, progress: bool) -> dict[str, Any]:
     """Write the sources and mixing.csv into `folder`, and return what was found."""
-    signals = tables.load(path)
+    if options.model == "room":
+        raise InputError(f"{path} is a table, and --model room is for sound. Leave it out.")
+    signals, n_sources = tables.load(path), options.n_sources
     if len(signals.channels) < 2:
         raise InputError(
             f"{path} has {len(signals.channels)} column of signal, and separation needs two or "
@@ -35,7 +36,7 @@ def separate_table(
             f"{n_sources} sources were asked for, but {path} has {len(signals.channels)} columns "
             f"of signal. Each source needs a sensor: ask for {len(signals.channels)} or fewer."
         )
-    fit = _fit(signals.X, method or Settings.method, n_sources, progress)
+    fit = _fit(signals.X, options, progress)
     names = [f"source_{k + 1}" for k in range(len(fit.unmixing))]
     _write_sources(signals, Affine(fit.unmixing, subtract=fit.mean), names, folder)
     weights = zip(signals.channels, *fit.mixing.T.tolist(), strict=True)
@@ -51,9 +52,12 @@ def separate_table(
     }
 
 
-def _fit(X: Any, method: str, n_sources: int | None, progress: bool) -> Unmixing:
+def _fit(X: Any, options: Options, progress: bool) -> Unmixing:
+    method = options.method or Settings.method
     with fit_progress(progress, Settings.tol) as report:
-        fit = separate(X, method, n_components=n_sources, progress=report)
+        fit = separate(
+            X, method, n_components=options.n_sources, seed=options.seed, progress=report
+        )
     if not fit.converged:
         warnings.warn(
             f"The fit stopped after {fit.n_iter} steps without settling, so some sources may "

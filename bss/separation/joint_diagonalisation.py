@@ -66,14 +66,18 @@ class JointDiagonalisation(Problem):
     def evaluate(self, point: Array) -> Diagonalised:
         W, count = point, self._stack.shape[2]
         WC, variances = self.products(W)
-        variances += (self.floors * np.vecdot(W, W))[:, None]
-        weights = (1 / count) / variances
-        pulled = np.matvec(WC, weights) + (self.floors * weights.sum(axis=1))[:, None] * W
+        sizes = np.vecdot(W, W)
+        floored = variances + (self.floors * sizes)[:, None]
+        weights = (1 / count) / floored
+        floor_weights = (self.floors * weights.sum(axis=1))[:, None]
+        pulled = np.matvec(WC, weights) + floor_weights * W
         gradient = pulled.dot(W.T)
         gradient.flat[:: self.size + 1] = 0  # the cost ignores each output's scale
-        cost = np.log(variances).sum() / (2 * count) - np.linalg.slogdet(W).logabsdet
+        cost = np.log(floored).sum() / (2 * count) - np.linalg.slogdet(W).logabsdet
         residual = float(np.abs(gradient).max())
-        return Diagonalised(W, float(cost), gradient, residual, weights.dot(variances.T))
+        return Diagonalised(
+            W, float(cost), gradient, residual, weights.dot(variances.T) + floor_weights * sizes
+        )
 
     def precondition(self, here: Diagonalised, step: Array) -> Array:
         """Invert the Hessian of an exact solution: [[c_ij, 1], [1, c_ji]] for each pair."""

@@ -74,7 +74,7 @@ def lagged_covariances(X: Any, whitening: Whitening, lags: Array, outliers: Arra
 def _white_rows(X: Any, whitening: Whitening, outliers: Array) -> Iterator[Array]:
     """Outliers become zeros, because removing them would shift the samples against each other."""
     for stretch in Affine(whitening.matrix, whitening.mean).in_stretches(X):
-        Z = to_host(stretch.rows).astype(np.float64, copy=False)
+        Z = np.require(to_host(stretch.rows), np.float64, "W")
         Z[outliers[(outliers >= stretch.start) & (outliers < stretch.stop)] - stretch.start] = 0
         yield Z
 
