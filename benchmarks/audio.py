@@ -160,6 +160,18 @@ def varied_rows():
         yield name, *gains(found.sources, x, images), found.window, found.quality, seconds
 
 
+def counting_rows(repeats=12):
+    """The last talker is up to 10 dB below the others."""
+    for count, microphones in (3, 3), (4, 4), (2, 3), (2, 4), (3, 4), (3, 6):
+        errors = []
+        for seed in range(3000, 3000 + repeats):
+            rt60, levels = np.linspace(0.15, 0.6, 4)[seed % 4], np.ones(count)
+            levels[-1] = 10 ** (-(seed % 3) / 4)
+            x, _ = room_mixture(talkers(count, seed), RATE, microphones, rt60, seed, levels)
+            errors.append(np.sign(audio.separate(x, RATE).sources.shape[1] - count))
+        yield count, microphones, *(errors.count(sign) for sign in (0, 1, -1))
+
+
 def long_row(minutes=60):
     """Run the command, report and all, on a long stereo file."""
     x = soxr.resample(next(simulated(2, 2, [0.3]))[0], RATE, 48_000)
@@ -189,6 +201,8 @@ def main():
         table("Plain AuxIVA (Laplace, 4096), from spectra to spectra", header, auxiva_rows())
         header = ["case", "SDR gain, dB", "SIR gain, dB", "window, s", "verdict", "seconds"]
         table("Two sources in a room, RT60 0.3 s", header, varied_rows())
+        header = ["talkers", "microphones", "right", "too many", "too few"]
+        table("Counting talkers in rooms, RT60 0.15 to 0.6 s", header, counting_rows())
         if sys.platform == "linux":
             header = ["minutes", "seconds", "x real time", "peak memory, MB"]
             table("`bss separate` on 48 kHz stereo", header, [long_row()])

@@ -31,13 +31,13 @@ def office_mixture(sources, azimuths):
 
 
 def room_mixture(
-    sources: ArrayLike, rate: int, n_mics: int, rt60: float, seed: int
+    sources: ArrayLike, rate: int, n_mics: int, rt60: float, seed: int, levels: ArrayLike = 1
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Play ``sources[n_samples, n_sources]`` in a random room.
 
     The microphones lie on a horizontal circle of 5 cm radius. The sources
     stand 1 to 1.5 m away, at least 30 degrees apart on one half-plane, and
-    have equal power at the first microphone. ``rt60`` is the Sabine target in
+    have the amplitudes ``levels`` at the first microphone. ``rt60`` is the Sabine target in
     seconds (0.13 or more); 0 gives an anechoic room.
 
     Returns ``mixture[n_samples, n_mics]``, with peak 0.9, and
@@ -74,7 +74,7 @@ def room_mixture(
     images = np.empty((n_samples, n_mics, n_sources))
     for m, k in np.ndindex(n_mics, n_sources):
         images[:, m, k] = fftconvolve(dry[:, k], room.rir[m][k])[:n_samples]
-    images /= images[:, 0].std(axis=0)
+    images *= levels / images[:, 0].std(axis=0)
 
     mixture = images.sum(axis=2)
     noise_level = mixture.std() * 10 ** (SENSOR_NOISE_DB / 20)

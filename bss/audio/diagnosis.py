@@ -14,9 +14,6 @@ EMPTY_BAND = 0.01  # of a signal's power
 MUCH_LOUDER, INAUDIBLE = 16, 300  # ratios of power: 12 and 25 dB
 GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
 STEADY_NOISE = 0.7, 0.83  # the steadiness of Gaussian noise is pi / 4
-ECHOES = (0.35, 0.12), (0.06, 0.45)  # an output under both a level and an own share is an echo
-ECHO_FRAMES = range(-2, 7)  # how long after a sound its echo can come: 0.2 s
-NOISE_LEVEL = {"room": 0.2, "instantaneous": 0.01}
 
 
 class Resemblance(NamedTuple):
@@ -26,7 +23,7 @@ class Resemblance(NamedTuple):
     leakage: Array  # their correlations over time, which are near 0 for independent sources
     steadiness: Array  # the share of each one's energy that its mean over time holds
     levels: Array  # each one's energy
-    magnitudes: Array  # outputs x frames x bins
+    spectra: Array  # outputs x frames x bins
 
 
 class Candidate(NamedTuple):
@@ -80,10 +77,10 @@ def _steady_lead(A: Array, B: Array, means: Array) -> float:
 
 def resemblance(Y: Array, rate: float) -> Resemblance:
     """Compare outputs, given their short spectra."""
-    magnitudes = np.abs(_telling_bins(Y, rate, 8000))
+    magnitudes = np.abs(Y := _telling_bins(Y, rate, 8000))
     overlap, levels = _cosines(magnitudes)
     leakage, varying = _cosines(magnitudes - magnitudes.mean(axis=1, keepdims=True))
-    return Resemblance(overlap, leakage, 1 - varying / levels, levels, magnitudes)
+    return Resemblance(overlap, leakage, 1 - varying / levels, levels, Y)
 
 
 def featureless(alike: Resemblance) -> bool:
@@ -105,32 +102,6 @@ def verdict(candidate: Candidate, model: str) -> str:
         return "good"
     likeness = (alike.overlap + alike.leakage).max()
     return "good" if likeness <= GOOD else "fair" if likeness <= POOR else "poor"
-
-
-def real_sources(alike: Resemblance, model: str) -> Array:
-    """Return the outputs, two at least, that are more than what spare microphones leave over.
-
-    That is faint steady noise or, in a room, the faint echo of a louder output.
-    """
-    levels = alike.levels
-    noise = (STEADY_NOISE[0] < alike.steadiness) & (alike.steadiness < STEADY_NOISE[1])
-    spare = noise & (levels < NOISE_LEVEL[model] * levels.max())
-    if model == "room":
-        own = _own_shares(alike)
-        for level, share in ECHOES:
-            spare |= (levels < level * levels.max()) & (own < share)
-    return np.lexsort((-levels, spare))[: max(np.count_nonzero(~spare), 2)]
-
-
-def _own_shares(alike: Resemblance) -> Array:
-    """Return the share of each output's energy that stands above what louder ones just played."""
-    shares, cover = np.empty(len(alike.levels)), np.zeros_like(alike.magnitudes[0])
-    for k in np.argsort(-alike.levels):
-        own = alike.magnitudes[k]
-        shares[k] = (own[own > cover] ** 2).sum() / alike.levels[k]
-        for delay in ECHO_FRAMES:
-            np.maximum(cover, np.roll(own, delay, axis=0), out=cover)
-    return shares
 
 
 def home_channels(levels: Array) -> list[int]:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.diagnosis import Candidate, featureless, home_channels, real_sources, resemblance
+from bss.audio.counting import real_sources
+from bss.audio.diagnosis import Candidate, featureless, home_channels, resemblance
 from bss.audio.options import Options
 from bss.audio.sparsity import by_sparsity, sensor_variance
 from bss.audio.spectra import blend

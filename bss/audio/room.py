@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bss.arrays import Array
-from bss.audio.diagnosis import Candidate, home_channels, real_sources, resemblance
+from bss.audio.counting import count_in_room
+from bss.audio.diagnosis import Candidate, home_channels, resemblance
 from bss.audio.spectra import filtered, gains_of, short_spectra, stft, taps_for, window_size
 from bss.audio.tracks import InMemory
 from bss.optim import solve
@@ -33,7 +34,7 @@ def fit_room(
     """Return the best filters for x (channels x samples). None asks for a count of the sources."""
     size = window_size(FIRST_WINDOW, rate, multiple=256)
     best = _first_fit(x, rate, size, n_sources or min(rank, MAX_DIMENSIONS))
-    while not n_sources and (count := len(real_sources(best.alike, "room"))) < len(best.homes):
+    while not n_sources and (count := count_in_room(best.alike)) < len(best.homes):
         best = _first_fit(x, rate, size, count)
     n_sources = len(best.homes)
 

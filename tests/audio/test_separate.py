@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 import soxr
@@ -193,6 +195,14 @@ def test_a_steady_noise_is_a_source_and_spoils_no_talker(talkers, seed):
     sirs = metrics.sir_from_signals(audio.separate(mixture.x, RATE).sources, mixture.references)
     assert sirs[:2].min() > 65
     assert sirs[2] > 40
+
+
+@pytest.mark.parametrize(("count", "seed"), [(2, 2), (2, 7), (2, 8), (3, 2), (3, 7)])
+def test_a_loud_echo_is_no_talker(talkers, count, seed):
+    responses = audio.room_responses(count, 3, RATE, rt60=0.5, seed=seed)
+    x = audio.mix(talkers[:96_000, :count], responses).x
+    with warnings.catch_warnings(action="ignore", category=SeparationWarning):
+        assert audio.separate(x, RATE).sources.shape[1] == count
 
 
 def test_a_single_click_is_a_source(talkers):
