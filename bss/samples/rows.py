@@ -73,8 +73,10 @@ class Rows(Samples):
 
     @property
     def parts(self) -> Parts:  # type: ignore[override]
-        # In float64, half a block takes the room of a whole one.
-        return self.store.stretches().then(partial(self.view.blocks, cuts=2))
+        # Plain NumPy makes a dozen float64 temporaries of a block, which should stay in cache.
+        # With many channels the products matter more, and they want long blocks.
+        cuts = 4 if self.n_channels < 64 else 2
+        return self.store.stretches().then(partial(self.view.blocks, cuts=cuts))
 
     def seen_as(self, mean: Array | None, matrix: Array | None = None) -> Self:
         """Return the rows x as `matrix @ (x - mean)`."""
