@@ -60,7 +60,7 @@ class Job:
 
 def clean_file(job: Job) -> dict[str, Any]:
     """Write the cleaned recording and its account, unless they are there. Return the summary."""
-    # To save a FIF file MNE would compile a helper, and fail where it has no folder for a cache.
+    # To save a FIF file MNE would compile a helper, which takes longer than it saves.
     os.environ.setdefault("MNE_USE_NUMBA", "false")
     options = job.options
     source = formats.open_source(job.path, options.rate, options.channels)

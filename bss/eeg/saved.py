@@ -12,6 +12,7 @@ import numpy as np
 
 from bss import tables
 from bss.eeg.channels import listed
+from bss.arrays import Array
 from bss.eeg.components import LABELS, Component
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
@@ -22,6 +23,7 @@ COLUMNS = ("component", "type", "description", "status", "status_description", "
            "variance_percent", "decomposition")  # fmt: skip
 SPELLINGS = {"eye blink": "eye", "eog": "eye", "muscle artifact": "muscle", "heart beat": "heart",
              "ecg": "heart", "line noise": "line", "n/a": "other", "": "other"}  # fmt: skip
+UNIT_CHANGES = np.array([1, 1e-3, 1e3, 1e-6, 1e6])  # where a file states no unit
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,12 @@ class Signature:
         deviations = [float(data[:, row].std()) for row in rows]
         return cls(data[:, 0].size, dict(zip(names, deviations, strict=True)))
 
-    def scale_to(self, other: "Signature") -> float | None:
-        """Return the factor between two readings of one recording, or None if these are two."""
-        own, others = (np.array(list(signature.deviations.values())) for signature in (self, other))
-        if self.n_samples == other.n_samples:
-            for scale in (1, 1e-3, 1e3, 1e-6, 1e6):  # where a file states no unit
-                if np.allclose(scale * own, others, rtol=1e-3, atol=0):
-                    return scale
-        return None
+    def scales_to(self, other: "Signature") -> Array | None:
+        """Return each channel's factor between two readings of a recording; None for two."""
+        own, others = (np.array([*signature.deviations.values()]) for signature in (self, other))
+        fits = np.isclose(np.outer(UNIT_CHANGES, own), others, rtol=1e-3, atol=0)
+        same = self.n_samples == other.n_samples and fits.any(axis=0).all()
+        return UNIT_CHANGES[fits.argmax(axis=0)] if same else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +90,11 @@ def read(path: Path, recording: Recording) -> Saved:
     """Read a table and its decomposition, and make sure that both are this recording's."""
     table = tables.read(path, header_has=("component", "status"))
     ica, stored = _read_ica(ica_beside(path))
+    signature = Signature(**stored["recording"])
     if missing := [name for name in ica.ch_names if name not in recording.ch_names]:
         problem = f"this one lacks the channels {listed(missing)}"
-    elif scale := Signature(**stored["recording"]).scale_to(Signature.of(recording, ica.ch_names)):
-        ica.pre_whitener_ *= scale
+    elif (scales := signature.scales_to(Signature.of(recording, ica.ch_names))) is not None:
+        ica.pre_whitener_ *= scales[:, None]
         return Saved(ica, stored["method"], _edited(table, stored))
     else:
         problem = "it has these channels, but other samples"

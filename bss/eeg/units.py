@@ -28,7 +28,7 @@ def factor_to_volts(X: Array, rate: float) -> float:
 def guess(X: Array, rate: float) -> tuple[float, str]:
     """Return the volts in one unit of a file that states none, and a sentence that says so."""
     unit = float(np.clip(factor_to_volts(X, rate), MICROVOLT, 1))
-    return unit, f"The file states no unit, so its values were taken for {NAMES[unit]}."
+    return unit, f"Values for which the file states no unit were taken for {NAMES[unit]}."
 
 
 def middle(n_samples: int, rate: float) -> slice:

@@ -16,10 +16,8 @@ MAX_BYTES = 2 << 30  # the text is held in memory
 IN_CACHE = 1 << 18
 MOST_PADDING = 24
 LF, CR, SPACE, QUOTE, MINUS, ZERO, NINE = b'\n\r "-09'
-# A quoted cell that runs over several lines, none of which starts like a row of numbers.
-BROKEN_CELL = re.compile(
-    rb'(?<![^,;\t|\r\n])"(?:[^"\r\n]|""|[\r\n](?![-\d.]+[,;\t|])){0,2000}+"(?![^,;\t|\r\n])'
-)
+COMMENT_MARKS = ("#", "%", "//", "```")
+QUOTED_CELL = re.compile(rb'(?<![^,;\t|\r\n])"(?:[^"]|""){0,2000}+"(?![^,;\t|\r\n])')
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,18 +78,27 @@ class Lines:
 
 def _breaks_in_cells(data: bytes, edges: Array) -> list[int]:
     quotes = _positions(np.frombuffer(data, np.uint8), QUOTE)
+    comment_marks = tuple(map(str.encode, COMMENT_MARKS))
     breaks: list[int] = []
     for k in np.flatnonzero(np.diff(quotes.searchsorted(edges)) % 2).tolist():
         position = int(edges[k])
-        if breaks and position <= breaks[-1]:  # the line only closes a cell
+        if (breaks and position <= breaks[-1]) or data.startswith(comment_marks, position):
             continue
         # Follow the row's quoted cells, which may run on from line to line.
         while (start := data.find(b'"', position, edges[k + 1])) >= 0:
-            cell = BROKEN_CELL.match(data, start)
-            position = cell.end() if cell else start + 1
+            cell = QUOTED_CELL.match(data, start)
+            position = cell.end() if cell and not _holds_numbers(cell) else start + 1
             while position > edges[k + 1]:
                 breaks.append(edges[(k := k + 1)])
     return breaks
+
+
+def _holds_numbers(cell: re.Match[bytes]) -> bool:
+    """Whether the quotes are strays, such as ditto marks, with a table's cells between them."""
+    data, (start, stop) = cell.string, cell.span()
+    beside = (data[max(start - 1, 0) : start] + data[stop : stop + 1]).strip(b"\r\n")
+    separator = b"[" + (beside or b",;\t|") + b"]"
+    return bool(re.search(rb"\d *%b|%b *[-+.]*\d" % (separator, separator), cell[0]))
 
 
 def _positions(codes: Array, code: int) -> Array:

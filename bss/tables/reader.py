@@ -12,10 +12,9 @@ import numpy as np
 from bss.arrays import Array
 from bss.errors import InputError
 from bss.tables.layout import SEPARATORS, Layout, split
-from bss.tables.lines import Lines, read_lines
+from bss.tables.lines import COMMENT_MARKS, Lines, read_lines
 from bss.tables.table import Table
 
-COMMENT_MARKS = ("#", "%", "//", "```")
 ERROR_VALUE = re.compile(r"#(N/A|[A-Z/0]+[!?])")  # a spreadsheet's: a bad cell, and no comment
 FIRST_LINES = 200  # among which the header is sought
 LONGEST_LINE = 1 << 17  # characters, which hold some ten thousand columns

@@ -105,6 +105,13 @@ def test_edf_and_bdf_under_each_others_names(raw, command, true, false):
     assert f"is a .{true} file" in errors
 
 
+@pytest.mark.parametrize("extra", [b"", b"\0" * 7])
+def test_a_bdf_file_without_its_mark(raw, extra):
+    raw.export("in.bdf")
+    Path("plain.bdf").write_bytes(b"0       " + Path("in.bdf").read_bytes()[8:] + extra)
+    assert (eeg.load("plain.bdf").get_data() == eeg.load("in.bdf").get_data()).all()
+
+
 def test_the_private_samples_of_mne_are_the_recordings_own(raw):
     for recording in (raw.copy(), mne.make_fixed_length_epochs(raw, 2, preload=True)):
         samples_of(recording)[:, 1] = 7

@@ -36,6 +36,21 @@ def test_an_edf_signal_in_another_unit_is_no_eeg(small, tmp_path):
     assert raw.get_channel_types() == ["eeg"] * 6 + ["misc"]
 
 
+@pytest.mark.parametrize("unit", ["", "counts"])
+def test_one_signal_in_volts_does_not_unseat_the_electrodes(small, tmp_path, unit):
+    light = edfio.EdfSignal(np.arange(30.0), 1, label="Light", physical_dimension="V")
+    raw = bss.eeg.load(save_edf(tmp_path / "a.edf", small, unit, 1e6, [light]))
+    assert raw.get_channel_types()[:6] == ["eeg"] * 6
+    assert_allclose(raw.get_data()[:6], small.get_data(), atol=1e-8)
+
+
+def test_a_columns_unit_is_its_own(small, tmp_path):
+    header = ",".join(small.ch_names).replace(",", " (mV),", 1)
+    X = small.get_data().T * [1e3, *[1e6] * 5]
+    np.savetxt(path := tmp_path / "a.csv", X, "%.9e", ",", header=header, comments="")
+    assert_allclose(bss.eeg.load(path, rate=250).get_data(), small.get_data(), atol=1e-9)
+
+
 @pytest.mark.parametrize(("ending", "factor"), [("", 1), ("", 1e3), ("", 1e6), (" [nV]", 1e9)])
 def test_a_tables_unit_shows_through_offsets_drift_and_hum(small, tmp_path, ending, factor):
     X = small.get_data() + 0.05 + 1e-4 * small.times + 2e-3 * np.sin(2 * np.pi * 50 * small.times)

@@ -171,9 +171,17 @@ def test_the_command_fits_as_the_estimator_does_without_importing_it(tmp_path, m
     assert_allclose(sources, model.fit_transform(mixed), atol=1e-4)
 
 
-def test_a_label_may_run_over_lines_but_stray_quotes_swallow_no_rows(tmp_path):
-    labels = ['"eyes\nshut"', '"stray', "rest", 'stray"'] + ["rest"] * 36
-    rows = [f"{row},{label}" for row, label in zip(ROWS, labels, strict=True)]
-    signals = tables.load(saved(tmp_path, "\n".join(["a,b,c,label", *rows])))
+@pytest.mark.parametrize("row", ["{},{}", "12:00:07,{},{}", "1e-3,{},{}", "{1},{0}"])
+def test_a_label_may_run_over_lines_but_stray_quotes_swallow_no_rows(tmp_path, row):
+    labels = ['"eyes\nshut"', '"stray', "rest", 'stray"'] + ["rest"] * 30 + ['"'] * 6
+    header = row.format("a,b,c", "label").replace("12:00:07", "time").replace("1e-3", "time")
+    rows = [row.format(*cells) for cells in zip(ROWS, labels, strict=True)]
+    path = saved(tmp_path, "\n".join(['# size,"big', header, '# x"', *rows]))
+    if row.startswith("{1}"):  # an open quote takes the rest of its row
+        with pytest.raises(bss.InputError, match="row 5"):
+            tables.load(path)
+        return
+    signals = tables.load(path)
     assert_array_equal(signals.X, X)
-    assert signals.carried[0][1][0] == "eyes shut"
+    assert signals.channels == ["a", "b", "c"]
+    assert dict(signals.carried)["label"][0] == "eyes shut"

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import accumulate
 from math import ceil, floor
 from pathlib import Path
+from statistics import mode
 
 import mne
 import numpy as np
@@ -14,7 +15,7 @@ import scipy
 
 from bss.arrays import Array
 from bss.eeg import units
-from bss.eeg.channels import type_of
+from bss.eeg.channels import is_standard, type_of
 from bss.eeg.formats.source import Source, truncated
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
@@ -37,7 +38,16 @@ class Header:
         with path.open("rb") as file:
             start = file.read(256)
             content = start + file.read(256 * max(int(start[252:256]), 0))
-        return cls(content, 3 if content.startswith(b"\xffBIOSEMI") else 2)
+        if content.startswith(b"\xffBIOSEMI"):
+            return cls(content, 3)
+        # Not every writer marks a BDF file. Its length may tell, and otherwise its name must.
+        stored, edf, bdf = path.stat().st_size - len(content), cls(content, 2), cls(content, 3)
+        fitting = (header for header in (edf, bdf) if header.n_records * header.edges[-1] == stored)
+        return next(fitting, bdf if path.suffix.lower() == ".bdf" else edf)
+
+    @property
+    def n_records(self) -> int:
+        return int(self.content[236:244].partition(b"\0")[0])
 
     @property
     def n_signals(self) -> int:
@@ -70,7 +80,7 @@ def read(path: Path) -> Source:
     suffix = ".bdf" if header.sample_bytes == 3 else ".edf"
     if path.suffix.lower() != suffix:  # MNE goes by the name, and would read noise
         raise InputError(f"By its header, {path} is a {suffix} file. Rename it to end in that.")
-    n_records, record = int(header.content[236:244].partition(b"\0")[0]), header.edges[-1]
+    n_records, record = header.n_records, header.edges[-1]
     stored = path.stat().st_size - len(header.content)
     if stored < n_records * record:
         raise truncated(path, str(len(header.content) + n_records * record))
@@ -94,15 +104,17 @@ def _apply_units(raw: mne.io.BaseRaw, stated: list[str], gains: Array) -> tuple[
         if kind != "stim":
             gains[row] = units.VOLTS.get(stated[row], gains[row])
     eeg = [row for row, kind in enumerate(kinds) if kind == "eeg"]
-    if not (others := [row for row in eeg if stated[row] not in units.VOLTS]):
-        return ()
-    if others != eeg:  # such as a pulse rate
-        raw.set_channel_types({raw.ch_names[k]: "misc" for k in others}, on_unit_change="ignore")
+    usual = mode([stated[row] for row in eeg] or [""])
+    unknown = [row for row in eeg if stated[row] not in units.VOLTS]
+    # Such as a pulse rate. Electrodes whose unit was forgotten are known by their names.
+    others = [k for k in unknown if stated[k] != usual and not is_standard(raw.ch_names[k])]
+    raw.set_channel_types({raw.ch_names[k]: "misc" for k in others}, on_unit_change="ignore")
+    if not (unknown := [row for row in unknown if row not in others]):
         return ()
     span = units.middle(raw.n_times, raw.info["sfreq"])
-    unit, remark = units.guess(raw.get_data(eeg, span.start, span.stop), raw.info["sfreq"])
+    unit, remark = units.guess(raw.get_data(unknown, span.start, span.stop), raw.info["sfreq"])
     for row, kind in enumerate(kinds):
-        if kind in ("eeg", "eog", "ecg", "emg") and stated[row] == stated[eeg[0]]:
+        if kind in ("eeg", "eog", "ecg", "emg") and stated[row] in {stated[k] for k in unknown}:
             gains[row] = unit
     return (remark,)
 

@@ -44,12 +44,15 @@ def read(path: Path, rate: float | None, channels: Sequence[str] | None) -> Sour
 
     columns, rate = sorted(signals), _rate(table, rate)
     stated = {k: 1.0 if types[k] == "stim" else _stated_unit(names[k]) for k in columns}
-    unit, remark = units.guess(values[units.middle(len(values), rate)].T, rate)
-    scales = np.array([stated[k] or stated[eeg[0]] or unit for k in columns])
+    unknown = [position for position, k in enumerate(eeg) if not stated[k]]
+    unit, remarks = stated[eeg[0]], []
+    if unknown:
+        unit, remark = units.guess(values[units.middle(len(values), rate), unknown].T, rate)
+        remarks.append(remark)
+    scales = np.array([stated[k] or unit for k in columns])
     with mne.use_log_level("error"):
         info = mne.create_info([names[k] for k in columns], rate, [types[k] for k in columns])
         raw = mne.io.RawArray(np.array([signals[k] for k in columns]) * scales[:, None], info)
-    remarks = [] if stated[eeg[0]] else [remark]
     if left := listed([names[k] for k in doubtful]):
         remarks.append(f"Not named like electrodes, so not cleaned (see --channels): {left}.")
     return Source(raw, [path], partial(_write, table, columns, scales), tuple(remarks))
