@@ -11,8 +11,8 @@ import mne
 import numpy as np
 
 from bss import tables
-from bss.eeg.channels import listed
 from bss.arrays import Array
+from bss.eeg.channels import listed
 from bss.eeg.components import LABELS, Component
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
