@@ -16,7 +16,6 @@ SUITES = [
     "eeg",
     "geometry",
     "scale",
-    "gpu",
     "interfaces",
 ]
 

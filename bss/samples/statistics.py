@@ -1,9 +1,7 @@
 """The passes that ICA makes over its samples."""
 
 from collections.abc import Callable
-from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,8 +63,8 @@ def moments(
         Y = beside(Z, W) @ Z
         squares = Y * Y if with_hyy else Y[:, :0, :]
         H = namespace(Y).empty_like(squares)
-        if fuse and (loops := _loops_for(Y)):
-            G, h = loops.scorer(nonlinearity.terms, nonlinearity.piece)(Y, H, table)
+        if fuse and isinstance(Y, np.ndarray):
+            G, h = _compiled().scorer(nonlinearity.terms, nonlinearity.piece)(Y, H, table)
         else:
             G, h = _score(Y, H, nonlinearity)
         return G, h, outer_sum(Y, Z), *([outer_sum(H, squares)] if with_hyy else [])
@@ -88,8 +86,8 @@ def histograms(samples: Samples, W: Array, piece: Callable[[Any], Any], n_pieces
 
     def kernel(Z: Array) -> Sums:
         Y = beside(Z, W) @ Z
-        if fuse and (loops := _loops_for(Y)):
-            return (loops.counter(piece)(Y, n_pieces),)
+        if fuse and isinstance(Y, np.ndarray):
+            return (_compiled().counter(piece)(Y, n_pieces),)
         return (_count(Y, n_pieces, piece),)
 
     return samples.average(kernel)[0]
@@ -117,14 +115,6 @@ def _first_rows(Y: Array, n_outputs: int, n_pieces: int) -> Array:
     return beside(Y, n_pieces * np.arange(n_outputs)[:, None], namespace(Y).int64)
 
 
-def _loops_for(Y: Array) -> Any:
-    """Return compiled loops for this kind of array, if any. Numba loads where they first run."""
-    if isinstance(Y, np.ndarray):
-        return import_module("bss.samples.compiled")
-    return _cuda_loops() if hasattr(Y, "__cuda_array_interface__") else None
-
-
-@cache
-def _cuda_loops() -> Any:
-    usable = find_spec("numba_cuda") and import_module("numba.cuda").is_available()
-    return import_module("bss.samples.cuda") if usable else None
+def _compiled() -> Any:
+    """Load Numba where a kernel runs, which may be a worker, and only when it is needed."""
+    return import_module("bss.samples.compiled")

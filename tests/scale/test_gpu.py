@@ -1,8 +1,6 @@
-"""CuPy and PyTorch arrays. All but the simulated kernels are skipped without a GPU."""
+"""CuPy and PyTorch arrays. Without a GPU, CuPy is skipped and PyTorch uses the processor."""
 
-import os
-import subprocess
-import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,10 +17,11 @@ GLITCHED[12_345, 2], PADDED[:3000] = 5000, 0
 @pytest.fixture(params=["cupy", "torch"])
 def on_gpu(request):
     library = pytest.importorskip(request.param)
+    if request.param == "torch":
+        return partial(library.asarray, device="cuda" if library.cuda.is_available() else "cpu")
     if not library.cuda.is_available():
         pytest.skip("needs a GPU")
-    place = {"device": "cuda"} if request.param == "torch" else {}
-    return lambda array: library.asarray(array, **place)
+    return library.asarray
 
 
 def assert_same_fit(make, data, on_gpu):
@@ -75,27 +74,3 @@ def test_the_other_functions(on_gpu):
     array[777, 1] = np.nan
     with pytest.raises(bss.InputError, match="NaN at row 777, column 1"):
         bss.ICA().fit(array)
-
-
-SIMULATED = """
-import numpy as np
-from bss.samples import Rows, cuda, statistics
-from bss.separation import densities, fitted_density, grid
-
-cuda.LANES, cuda.SPAN = 4, 32
-Y = np.random.default_rng(0).laplace(size=(2, 3, 70)).astype("float32")
-fitted = fitted_density.fit_density(Rows(Y[0].T), np.eye(3), 0.1)
-for G in (densities.contrast("logcosh").G, fitted.G):
-    table = np.ascontiguousarray(np.broadcast_to(G.coefficients, (3, *G.coefficients.shape[1:])))
-    ours, plain = (Y.copy(), np.empty_like(Y)), (Y.copy(), np.empty_like(Y))
-    sums = cuda.scorer(G.terms, G.piece)(*ours, table)
-    np.testing.assert_allclose(sums, statistics._score(*plain, G), atol=1e-4)
-    np.testing.assert_allclose(ours, plain, atol=1e-5)
-counts = cuda.counter(grid.cell)(Y, grid.N_CELLS)
-np.testing.assert_array_equal(counts, statistics._count(Y, grid.N_CELLS, grid.cell))
-"""
-
-
-def test_the_kernels_in_numbas_simulator():
-    simulator = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
-    subprocess.run([sys.executable, "-c", SIMULATED], env=simulator, check=True)
