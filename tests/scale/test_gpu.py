@@ -56,7 +56,7 @@ def test_each_method(options, on_gpu):
         np.asfortranarray(X),
         np.column_stack([X, X[:, 0] - X[:, 1]]),
         PADDED,
-        X[:300],
+        X[:1000],
     ],
     ids=["float64", "float16", "int16", "by columns", "low rank", "padded", "short"],
 )
