@@ -1,5 +1,6 @@
 import _thread
 import os
+import signal
 import sys
 import threading
 
@@ -83,8 +84,10 @@ def test_a_name_in_latin_1_works_and_a_pipe_is_refused(tmp_path):
         audio.load(tmp_path / "pipe.wav")
 
 
-def test_ctrl_c_is_not_taken_for_the_end_of_a_file(wav, party):
+def test_ctrl_c_is_not_taken_for_the_end_of_a_file(wav, party, request):
     path = wav(np.tile(party.x, (10, 1)), "long.wav")
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.05, _thread.interrupt_main).start()
         for _ in range(1000):
