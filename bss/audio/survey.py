@@ -10,7 +10,7 @@ from bss.audio.files import require_finite
 from bss.audio.spectra import hann
 from bss.audio.tracks import Track
 from bss.errors import InputError
-from bss.separation.precision import rounding_errors
+from bss.separation.precision import rounding_along, rounding_errors
 from bss.separation.whitening import ABOVE_ROUNDING
 
 CHUNK = 4.0  # seconds
@@ -112,8 +112,7 @@ def _components(x: Array, moving: Array, covariance: Array) -> tuple[Array, Arra
     # At even steps, a steady tone could be met at the same phase every time.
     some = x[:, np.random.default_rng(0).choice(places, SOME_SAMPLES)].astype(np.float64)
     errors = rounding_errors(some, some.mean(axis=1), some.std(axis=1))
-    # Copies have the same error, and digital silence has none.
-    rounding = (errors**2 @ axes**2 + (errors @ axes) ** 2) * len(places) / len(moving)
+    rounding = rounding_along(axes, errors) * len(places) / len(moving)  # silence has none
     real = variances > np.maximum(ABOVE_ROUNDING**2 * rounding, 1e-14 * variances[0])
     if not real.any():
         raise InputError(

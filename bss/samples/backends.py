@@ -46,7 +46,6 @@ def _is(X: Any, module: str, name: str) -> bool:
     return isinstance(X, getattr(sys.modules.get(module), name, ()))
 
 
-def read_rows(X: Any, start: int = 0, stop: int | None = None) -> Array:
-    """Return consecutive rows of any kind of array as a NumPy array."""
-    rows = X[start : min(X.shape[0], X.shape[0] if stop is None else stop), :]
-    return to_host(open_store(rows).X) if on_device(X) else np.asarray(rows)
+def read_rows(X: Any) -> Array:
+    """Return any kind of array as a NumPy array."""
+    return to_host(open_store(X).X) if on_device(X) else np.asarray(X[:, :])

@@ -15,6 +15,7 @@ from bss.arrays import Array
 from bss.errors import InputError
 from bss.manifolds import Grassmann
 from bss.optim import Result, minimize
+from bss.separation.result import leading_signs
 
 AMPLE = 3  # samples for each dimension, from which B is used as it is
 EMPTY = 1e-12  # a variance this far below the largest is rounding error
@@ -58,8 +59,7 @@ def discriminants(
     _, roots, turn = np.linalg.svd(M @ search.point, full_matrices=False)
     in_span = turn @ search.point.T @ whitening.T
     directions = in_span @ axes
-    largest = np.argmax(np.abs(directions.T) >= 0.999 * np.abs(directions).max(axis=1), axis=0)
-    signs = np.sign(directions[np.arange(count), largest])[:, None]
+    signs = leading_signs(directions.T)[:, None]
     centroids = means @ (signs * in_span).T
     return Discriminants(signs * directions / scales, roots**2, centroids, shrinkage, search)
 

@@ -24,6 +24,14 @@ def rounding_errors(values: Array, means: Array, deviations: Array) -> Array:
     return np.max([_steps(values) / 12**0.5, relative, inherited, PROCESSING * deviations], axis=0)
 
 
+def rounding_along(axes: Array, errors: Array) -> Array:
+    """Return the variance that the channels' rounding errors can leave along each axis (column).
+
+    Copies share one error, and so do channels from which a rounded reference was subtracted.
+    """
+    return errors**2 @ axes**2 + (errors @ axes) ** 2
+
+
 def follows_the_channels(faint: Array, magnitudes: Array) -> Array:
     """Flag the faint signals (rows) that swell and fade with their `magnitudes`, as rounding does.
 

@@ -31,10 +31,7 @@ class Unmixing(Run):
     def in_standard_form(self) -> Self:
         """Order components by explained variance, with each one's largest weight positive."""
         order = np.argsort(-np.linalg.norm(self.mixing, axis=0), kind="stable")
-        mixing = self.mixing[:, order]
-        # The margin keeps rounding from choosing between equal weights of opposite sign.
-        largest = np.argmax(np.abs(mixing) >= 0.999 * np.abs(mixing).max(axis=0), axis=0)
-        return self.rearranged(order, np.sign(mixing[largest, np.arange(len(order))]))
+        return self.rearranged(order, leading_signs(self.mixing[:, order]))
 
     def rearranged(self, order: Array, signs: Array) -> Self:
         """Put the components in the given order, and then multiply them by `signs`."""
@@ -49,3 +46,10 @@ class Unmixing(Run):
         }
         known = {name: value for name in changes if (value := getattr(self, name)) is not None}
         return replace(self, **{name: changes[name](value) for name, value in known.items()})
+
+
+def leading_signs(columns: Array) -> Array:
+    """Return the sign of each column's largest weight."""
+    # The margin keeps rounding from choosing between equal weights of opposite sign.
+    largest = np.argmax(np.abs(columns) >= 0.999 * np.abs(columns).max(axis=0), axis=0)
+    return np.sign(columns[largest, np.arange(columns.shape[1])])

@@ -13,7 +13,7 @@ from bss.errors import InputError, SeparationWarning
 from bss.samples import Affine, Rows, mean_and_covariance, threads
 from bss.samples.affine import float_type
 from bss.samples.base import channel_sum
-from bss.separation.precision import follows_the_channels, rounding_errors
+from bss.separation.precision import follows_the_channels, rounding_along, rounding_errors
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording, refuse_non_finite
 
@@ -119,9 +119,7 @@ def _from_covariance(rows: Rows) -> Whitening:
         return Whitening(mean, covariance[:0], covariance[:, :0])
     standardise = np.eye(len(mean))[live] / deviations[live, None]
     axes, sizes = _principal_axes(rows, mean, standardise, covariance)
-    # A reference that was rounded before it was subtracted leaves the same error in all channels.
-    errors = standardise @ errors
-    real = sizes > ABOVE_ROUNDING * np.sqrt(errors**2 @ axes**2 + (errors @ axes) ** 2)
+    real = sizes > ABOVE_ROUNDING * np.sqrt(rounding_along(axes, standardise @ errors))
     faint = real & (sizes < FLOAT32_ROUNDING[1])
     if faint.any() and FLOAT32_ROUNDING[0] < sizes[faint].min() < 1e-3 * sizes[real & ~faint].min():
         Z = standardise @ (pilot - mean[:, None])

@@ -1,6 +1,5 @@
 """`bss clean`."""
 
-import json as json_format
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -18,7 +17,7 @@ from bss.cli.options import (
     Seed,
     on_terminal,
 )
-from bss.cli.text import print_columns
+from bss.cli.text import print_columns, print_json
 from bss.outputs import publishing
 from bss.progress import bar
 
@@ -92,7 +91,7 @@ def clean(
     else:
         summaries = _clean_many(planned, output, jobs, scheduler)
     if json:
-        print(json_format.dumps({"bss_format": 1, "recordings": summaries}, indent=1))
+        print_json({"bss_format": 1, "recordings": summaries})
     elif alone:
         _print_one(summaries[0])
     else:
