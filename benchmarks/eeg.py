@@ -16,6 +16,7 @@ from benchmarks import eeg_baseline
 from benchmarks.contaminate import KINDS, SFREQ, contaminated, gaze_map, score
 from benchmarks.tools import DATA, table, timed
 from bss.cli.clean_file import Job, Options, clean_file
+from bss.eeg.estimation import Estimator
 from bss.eeg.removal import Removal
 
 SEEDS = (211, 212, 213)
@@ -86,8 +87,8 @@ def _gaze_left(seed, moment):
 
     # Each method is fitted once, and applied with and without the shift.
     ica, ours = eeg_baseline.fit(shifted)[0], bss.eeg.clean(shifted)
-    removal = Removal.of(ours.decomposition, ours.removed, ours.prepared, [], whole=False)
-    removal.apply(without := dirty.copy())
+    estimator = Estimator(ours.decomposition, ours.components, ours.prepared)
+    Removal(estimator, [], whole=False).apply(without := dirty.copy())
     lefts = [ours.raw.get_data() - without.get_data()]
     for linear in (ours.to_mne().apply, lambda raw: eeg_baseline.apply(ica, raw)):
         lefts.append(linear(shifted.copy()).get_data() - linear(dirty.copy()).get_data())

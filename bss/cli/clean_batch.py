@@ -70,8 +70,8 @@ def _stem(path: Path) -> str:
 
 def row(summary: dict[str, Any]) -> list[str]:
     """Return a recording's line of the summary table, as in COLUMNS."""
-    if summary["status"] == "failed":
-        return [summary["input"], "failed", *[""] * 6, summary["error"], "1"]
+    if "error" in summary:
+        return [summary["input"], summary["status"], *[""] * 6, summary["error"], "1"]
     effect, gone = summary["effect"], summary["effect"]["blinks_gone"]
     return [
         summary["input"],

@@ -21,6 +21,7 @@ from bss.errors import InputError, SeparationWarning
 from bss.outputs import publishing
 
 VERSION = 1
+RULES = 2  # Raise it when results of the earlier rules should be cleaned anew.
 MOST_BYTES_IN_MEMORY = 1 << 30  # a longer recording is cleaned in a scratch file
 SUMMARY_SUFFIX, REPORT_SUFFIX = "_summary.json", "_report.html"
 COMPANIONS = {".vhdr": r"\.vmrk|\.eeg|\.dat", ".set": r"\.fdt"}
@@ -38,6 +39,7 @@ class Options:
     montage: str | None = None
     seed: int = 0
     report: bool = True
+    artifacts: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,11 +68,14 @@ def clean_file(job: Job) -> dict[str, Any]:
     source = formats.open_source(job.path, options.rate, options.channels)
     request = _request(job, source)
     earlier = _earlier_summary(job)
+    places = {"input": str(job.path), "output": str(job.output)}
+    if _is_out_of_date(earlier, request) and not job.overwrite:
+        return earlier | places | {"status": "out of date", "error": _out_of_date(job, earlier)}
     repeated = earlier.get("request") == request
     if repeated and not job.overwrite:
-        _refuse_to_lose_edits(job, earlier)
+        if edited := _edited_table(job, earlier):
+            raise InputError(edited)
         if all((job.folder / name).exists() for name in earlier["files"]):
-            places = {"input": str(job.path), "output": str(job.output)}
             return earlier | places | {"status": "already done"}
     if format := _other_format(job):
         convert.check(source.recording, format)
@@ -82,7 +87,8 @@ def clean_file(job: Job) -> dict[str, Any]:
     with publishing(
         job.folder, names, inputs=inputs, overwrite=job.overwrite or repeated
     ) as scratch:
-        cleaned = replace(_clean(job, source, scratch.with_name("samples")), remarks=source.remarks)
+        cleaned = _clean(job, source, scratch.with_name("samples"))
+        cleaned = replace(cleaned, remarks=cleaned.remarks + source.remarks)
         notes = _write_recording(job, source, cleaned, scratch / job.output.name)
         if not in_place:
             cleaned.save_components(scratch / table.name)
@@ -105,8 +111,8 @@ def _clean(job: Job, source: Source, memmap: Path) -> Cleaned:
     long = 8 * prod(shape_of(recording)) > MOST_BYTES_IN_MEMORY
     try:
         return clean(recording, method=options.method, remove=options.remove,
-                     channels=options.channels, montage=options.montage,
-                     components=job.components, seed=options.seed,
+                     artifacts=options.artifacts, channels=options.channels,
+                     montage=options.montage, components=job.components, seed=options.seed,
                      memmap=memmap if long else None)  # fmt: skip
     except InputError as error:
         raise InputError(f"{job.path}: {error}") from None
@@ -147,6 +153,7 @@ def _request(job: Job, source: Source) -> dict[str, Any]:
     return {
         "input_sha256": _digest(source.files),
         "components_sha256": table,
+        "rules": RULES,
         **asdict(job.options),
     }
 
@@ -159,11 +166,25 @@ def _earlier_summary(job: Job) -> dict[str, Any]:
         return {}
 
 
-def _refuse_to_lose_edits(job: Job, earlier: dict[str, Any]) -> None:
+def _is_out_of_date(earlier: dict[str, Any], request: dict[str, Any]) -> bool:
+    """Whether earlier rules cleaned this same recording. The first did not state their number."""
+    before = earlier.get("request", {})
+    return before.get("input_sha256") == request["input_sha256"] and before.get("rules", 1) < RULES
+
+
+def _out_of_date(job: Job, earlier: dict[str, Any]) -> str:
+    return (
+        f"The results for {job.path} in {job.folder} are out of date. They were cleaned by earlier "
+        "rules, which could remove brain signal. "
+    ) + (_edited_table(job, earlier) or "Pass --overwrite to clean it anew.")
+
+
+def _edited_table(job: Job, earlier: dict[str, Any]) -> str | None:
+    """Return what to tell the user if the components table is not as it was written."""
     table = job.beside(saved.TABLE_SUFFIX)
-    same = not table.exists() or earlier["table_sha256"] == _digest([table])
-    if not same:
-        raise InputError(f"{table} was edited. To apply it, add --components {table} --overwrite.")
+    if not table.exists() or earlier["table_sha256"] == _digest([table]):
+        return None
+    return f"{table} was edited. To apply it, add --components {table} --overwrite."
 
 
 def _digest(paths: list[Path]) -> str:
@@ -186,6 +207,7 @@ def _summary(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
         "warnings": cleaned.warnings() + notes,
         "n_components": len(cleaned.components),
         "removed": [asdict(component) for component in cleaned.removed],
+        "split": [asdict(component) for component in cleaned.split],
         "bad_channels": cleaned.bad_channels,
         "n_meg": cleaned.n_meg,
         "hum": hum and round(hum),

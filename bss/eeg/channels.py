@@ -16,8 +16,11 @@ from bss.arrays import Array
 from bss.errors import InputError
 
 Montage: TypeAlias = str | PathLike[str] | DigMontage | None
-FEW = 8  # channels, as on a headset
 STANDARD = "colin27_1005"
+# The centres of the eyeballs in that head, in metres.
+EYES = np.array([[-0.032, 0.085, -0.01], [0.032, 0.085, -0.01]])
+NEAR_THE_EYES = 0.08  # metres. Fp1, AF3 and F7 are that near, and F3 is not.
+MISALIGNED_DEGREES = 30  # montages of one cap differ by up to 15, and swapped axes by 45 or more
 TYPES_BY_NAME = {
     "eog": r"eog|^([lr]oc|e[12]-[am][12]|[lsi]o[12]|[hv]eo[lru]?)\b",
     "ecg": r"e[ck]g",
@@ -36,6 +39,7 @@ class Channels:
     aliases: list[str]  # the user's names for them, or the same again
     types: list[str]
     positions: Array  # channels x 3, in MNE's head frame; NaN where unknown
+    realigned: bool = False  # the recording's positions were turned, as they faced the wrong way
 
     def of_type(self, *types: str) -> list[int]:
         return [k for k, kind in enumerate(self.types) if kind in types]
@@ -43,7 +47,7 @@ class Channels:
     def select(self, picks: Sequence[int]) -> "Channels":
         lists = ([values[k] for k in picks] for values in (self.names, self.aliases, self.types))
         names, aliases, types = lists
-        return Channels(names, aliases, types, self.positions[list(picks)])
+        return Channels(names, aliases, types, self.positions[list(picks)], self.realigned)
 
     @property
     def labels(self) -> list[str]:
@@ -56,12 +60,8 @@ class Channels:
 
     @property
     def frontal(self) -> Array:
-        """Flag the channels nearest the eyes: the front fifth of the cap, and any unplaced."""
-        if not self.placed.any():
-            return ~self.placed
-        forward = np.nan_to_num(self.positions[:, 1], nan=-np.inf)
-        unplaced = ~self.placed & (np.array(self.types) == "eeg")
-        return unplaced | (forward >= forward.max() - 0.2 * np.ptp(forward[self.placed]))
+        """Flag the channels whose electrodes are near the eyes."""
+        return near_the_eyes(self.positions)
 
     def montage(self) -> DigMontage | None:
         places = {self.names[k]: self.positions[k] for k in np.flatnonzero(self.placed)}
@@ -91,8 +91,33 @@ def describe(
     if montage is not None:
         positions = _from_montage(montage, aliases, eeg)
     elif 2 * np.isfinite(positions[:, 0]).sum() <= eeg.sum():
-        positions = _look_up(_standard_places(), aliases, eeg)
-    return Channels(names, aliases, types, positions)
+        return Channels(names, aliases, types, _look_up(standard_places(), aliases, eeg))
+    aligned = _aligned(positions, _look_up(standard_places(), aliases, eeg))
+    if aligned is None:
+        return Channels(names, aliases, types, positions)
+    return Channels(names, aliases, types, aligned, realigned=True)
+
+
+def near_the_eyes(positions: Array) -> Array:
+    return np.linalg.norm(positions[:, None] - EYES, axis=2).min(axis=1) < NEAR_THE_EYES
+
+
+def _aligned(positions: Array, expected: Array) -> Array | None:
+    """Turn positions to where the channels' names put them. Return None if they are there.
+
+    Programs disagree on which axis points to the nose, and files often state it wrongly.
+    """
+    both = np.isfinite((positions + expected).sum(axis=1))
+    if both.sum() < 4:
+        return None
+    centres = positions[both].mean(axis=0), expected[both].mean(axis=0)
+    stated, named = positions[both] - centres[0], expected[both] - centres[1]
+    sizes = np.linalg.norm(stated), np.linalg.norm(named)
+    least = np.cos(np.radians(MISALIGNED_DEGREES)) * sizes[0] * sizes[1]
+    left, agreement, right = np.linalg.svd(stated.T @ named)  # orthogonal Procrustes
+    if not np.sum(stated * named) < least < agreement.sum():
+        return None
+    return (positions - centres[0]) @ left @ right * sizes[1] / sizes[0] + centres[1]
 
 
 def type_of(name: str) -> str:
@@ -123,8 +148,19 @@ def picked_by(given: Sequence[str], names: list[str]) -> list[int]:
     return [k for k, own in enumerate(keys) if own in wanted] if wanted <= set(keys) else []
 
 
+def electrodes_of(name: str) -> tuple[str, str] | None:
+    """Return the keys of a channel's two electrodes, if it is named like "Fp1-F7" or "C3-M2"."""
+    match = re.fullmatch(
+        r"(?:eeg[ _.:-]*)?([a-z]+\d*h?) ?[-:_] ?(?:eeg ?)?([a-z]+\d*h?)(?:-\d)?(?: ?[(\[].*)?",
+        name.strip().lower(),
+    )
+    if match and is_standard(match[1]) and is_standard(match[2]):
+        return match[1], match[2]
+    return None
+
+
 def is_standard(name: str) -> bool:
-    return key(name) in _standard_places()
+    return key(name) in standard_places()
 
 
 def _as_given(
@@ -199,7 +235,8 @@ def _standard_montage() -> DigMontage:
 
 
 @cache
-def _standard_places() -> dict[str, Array]:
+def standard_places() -> dict[str, Array]:
+    """Return the positions of the 10-05 system in the head frame, by `key`."""
     return _places(_standard_montage())
 
 

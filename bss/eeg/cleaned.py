@@ -32,12 +32,13 @@ class Cleaned:
     components: list[Component]
     effect: Effect
     remove: str
+    artifacts: tuple[str, ...]  # the kinds that were chosen
     channels: Channels  # all of the recording's
     decomposition: Decomposition
     prepared: Prepared  # the filtered excerpt before cleaning
     after: Array  # and after
     signature: saved.Signature
-    remarks: tuple[str, ...] = ()  # from reading the file
+    remarks: tuple[str, ...] = ()  # from reading the files
 
     @property
     def raw(self) -> mne.io.BaseRaw:
@@ -56,8 +57,16 @@ class Cleaned:
         return [component for component in self.components if component.removed]
 
     @property
+    def split(self) -> list[Component]:
+        """The components that were kept because there is evidence against an artifact too."""
+        return [c for c in self.components if c.evidence_against and not c.removed]
+
+    @property
     def bad_channels(self) -> dict[str, str]:
-        """The EEG channels that were left out and passed through, with the reason for each."""
+        """The EEG channels that were left out and passed through, with the reason for each.
+
+        They are also in the cleaned recording's `info["bads"]`.
+        """
         return self.prepared.bad_channels
 
     @property
@@ -65,7 +74,10 @@ class Cleaned:
         return len(self.channels.of_type(*MEG))
 
     def to_mne(self) -> Any:
-        """Return an `mne.preprocessing.ICA`, whose `apply` cleans as `remove="whole"` does."""
+        """Return an `mne.preprocessing.ICA`, whose `apply` cleans as `remove="whole"` does.
+
+        Like any ICA that was fitted on high-passed data, it knows nothing of electrode offsets.
+        """
         ica = self.decomposition.to_mne(self.recording.info["sfreq"])
         ica.current_fit = "raw" if isinstance(self.recording, mne.io.BaseRaw) else "epochs"
         ica.n_samples_ = int(self.prepared.sound.sum())
@@ -78,8 +90,7 @@ class Cleaned:
 
     def save_components(self, path: str | PathLike[str]) -> None:
         """Write NAME_components.tsv, and NAME-ica.fif beside it, for `clean(components=path)`."""
-        method = self.decomposition.method
-        saved.write(Path(path), self.to_mne(), self.components, self.signature, method)
+        saved.write(Path(path), self.to_mne(), self.decomposition, self.components, self.signature)
 
     def summary(self) -> list[str]:
         """Say what was done, a sentence to a line."""
@@ -92,24 +103,28 @@ class Cleaned:
         return [*lines, *self.effect.sentences(), *self._notes(), *self.remarks]
 
     def warnings(self) -> list[str]:
-        if not self.effect.blinks_remain:
+        if not self.effect.blinks_remain or "eye" not in self.artifacts:
             return []
         return ["Much of the blinks is left. Look for them in the report, and mark that component."]
 
     def _notes(self) -> Iterator[str]:
         excerpt, channels = self.prepared.excerpt, self.channels
         kept = [str(c.index) for c in self.components if c.label in ARTIFACTS and not c.removed]
+        doubtful = [str(component.index) for component in self.split]
         others = [k for k, kind in enumerate(channels.types) if kind not in ("eeg", *MEG)]
         if kept:
             yield f"Labelled as artifacts but kept (see their reasons): component {listed(kept)}."
+        if doubtful:
+            yield f"Kept, as the evidence of an artifact is split: component {listed(doubtful)}."
         if excerpt.hum:
             yield f"Mains hum at {excerpt.hum:.0f} Hz was kept out of the fit, not filtered out."
         if bad := [f"{name} ({why})" for name, why in self.bad_channels.items()]:
             yield f"Bad channels, left as they were: {listed(bad)}."
+        if left_out := [f"{name} ({why})" for name, why in self.prepared.left_out.items()]:
+            yield f"Not bad, but left out and as they were: {listed(left_out)}."
         if seconds := np.sum(~self.prepared.sound) / excerpt.rate:
             yield f"{seconds:.1f} s of bad stretches were kept out of the fit."
-        if not self.prepared.channels.placed.any():
-            yield "Positions are unknown, so ICLabel was not used; see --channels and --montage."
+        yield from self._notes_on_positions()
         if self.prepared.factor_to_volts != 1:
             size = "large" if self.prepared.factor_to_volts < 1 else "small"
             yield f"The samples are too {size} to be EEG in volts, so no sizes are given."
@@ -117,6 +132,20 @@ class Cleaned:
             yield MEG_REMARK.format(self.n_meg)
         if others:
             yield f"Not EEG, and passed through untouched: {listed(channels.select(others).names)}."
+
+    def _notes_on_positions(self) -> Iterator[str]:
+        head = self.prepared.head
+        if not head.names:
+            yield "Positions are unknown, so ICLabel was not used; see --channels and --montage."
+        elif head.bipolar:
+            yield "The channels are bipolar, so ICLabel was not used."
+        if self.prepared.channels.realigned:
+            yield "The electrode positions faced the wrong way, and were turned for the cleaning."
+        if head.far_from_eyes and "eye" in self.artifacts and not self.channels.of_type("eog"):
+            yield (
+                "No electrode is near the eyes and there is no EOG channel. Eye movements cannot "
+                "be told from slow waves then, and stay."
+            )
 
     def __repr__(self) -> str:
         return "\n".join(self.summary() + self.warnings())

@@ -1,6 +1,10 @@
 """What is known and decided about a component."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+
+from bss.errors import InputError
 
 ARTIFACTS = ("eye", "muscle", "heart", "line", "channel noise")
 LABELS = ("brain", *ARTIFACTS, "other")
@@ -8,9 +12,31 @@ LABELS = ("brain", *ARTIFACTS, "other")
 
 @dataclass(frozen=True)
 class Component:
+    """One independent component: its label, the evidence, and what became of it."""
+
     index: int  # from 0, as in MNE, in order of variance
     label: str  # one of LABELS
     reason: str
     removed: bool
     variance: float  # its share of the filtered EEG's variance
     mostly_brain: bool = False  # an artifact, but taking all of it would do more harm than good
+    suspected: str | None = None  # the artifact that the evidence is about
+    evidence_for: tuple[str, ...] = ()
+    evidence_against: tuple[str, ...] = ()  # if there is any, the component stays
+    throughout: bool = False  # an EOG channel or the user vouches for it between its events too
+
+
+def chosen_artifacts(artifacts: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Return the labels that a user's choice stands for, such as "eye,heart". None is all."""
+    if artifacts is None:
+        return ARTIFACTS
+    names = artifacts.split(",") if isinstance(artifacts, str) else list(artifacts)
+    labels = set()
+    for name in names:
+        label = re.sub(r"^channel([ _-]noise)?$", "channel noise", str(name).strip().lower())
+        if label not in ARTIFACTS:
+            raise InputError(
+                f"{name!r} is no kind of artifact. Choose from eye, muscle, heart, line, channel."
+            )
+        labels.add(label)
+    return tuple(label for label in ARTIFACTS if label in labels)

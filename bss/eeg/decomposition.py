@@ -20,12 +20,12 @@ SAMPLES_PER_WEIGHT = 10
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """Sources are `unmixing @ (volts - mean)`, in the recording's own reference."""
+    """Sources are `unmixing @ (volts - offsets)`, in the recording's own reference."""
 
     channels: Channels
     unmixing: Array  # components x channels
     mixing: Array  # channels x components
-    mean: Array
+    offsets: Array  # zero, unless the recording has offsets that are larger than its EEG
     method: str
 
     def to_mne(self, rate: float) -> Any:
@@ -39,7 +39,8 @@ class Decomposition:
         ica.ch_names, ica.current_fit = list(self.channels.names), "raw"
         ica.n_components_, ica.reject_, ica.n_iter_ = n_components, None, 0
         ica.pre_whitener_ = np.full((n_channels, 1), scale)
-        ica.pca_mean_, ica.pca_components_ = self.mean / scale, axes.T
+        # The fit saw high-passed data. MNE would add any other mean to such data.
+        ica.pca_mean_, ica.pca_components_ = np.zeros(n_channels), axes.T
         ica.pca_explained_variance_ = np.pad(sizes**2, (0, n_channels - n_components))
         ica.unmixing_matrix_ = scale * self.unmixing @ axes[:, :n_components]
         ica.mixing_matrix_ = np.linalg.inv(ica.unmixing_matrix_)
@@ -47,16 +48,18 @@ class Decomposition:
         return ica
 
     @classmethod
-    def from_mne(cls, ica: Any, channels: Channels, method: str) -> "Decomposition":
+    def from_mne(cls, ica: Any, channels: Channels, offsets: Array, method: str) -> "Decomposition":
         scale, axes = ica.pre_whitener_.ravel(), ica.pca_components_[: ica.n_components_]
         unmixing = ica.unmixing_matrix_ @ axes / scale
-        return cls(channels, unmixing, np.linalg.pinv(unmixing), ica.pca_mean_ * scale, method)
+        return cls(channels, unmixing, np.linalg.pinv(unmixing), offsets, method)
 
 
 def decompose(prepared: Prepared, data: Array, method: str | None, seed: int) -> Decomposition:
     """Fit the filtered copy of `data`, with no more components than it supports."""
     X, channels, rank = prepared.X[:, prepared.sound], prepared.channels, prepared.rank(data)
-    mean = np.array([data[:, k].mean() for k in prepared.picks])
+    offsets = np.array([data[:, k].mean() for k in prepared.picks])
+    if (np.abs(offsets) < X.std(axis=1)).all():
+        offsets[:] = 0
     supported = max(int(np.sqrt(X.shape[1] / SAMPLES_PER_WEIGHT)), 8)
     variances, axes = np.linalg.eigh(np.cov(X[:, :: 1 + X.shape[1] // 50_000]))
     rank = min(rank, int(np.sum(variances > 1e-10 * variances[-1])))  # X is in float32
@@ -66,4 +69,4 @@ def decompose(prepared: Prepared, data: Array, method: str | None, seed: int) ->
     mixing = axes @ fit.mixing
     mixing *= np.sign(mixing[np.abs(mixing).argmax(axis=0), np.arange(mixing.shape[1])])
     unmixing = np.linalg.pinv(mixing)
-    return Decomposition(channels, unmixing, mixing, mean, method)
+    return Decomposition(channels, unmixing, mixing, offsets, method)

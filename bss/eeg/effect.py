@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from bss.arrays import Array
 from bss.eeg.preparation import Prepared
-from bss.eeg.signals import around, band
+from bss.eeg.signals import around, band, flagged, widened
 from bss.eeg.units import MICROVOLT
 
 GONE = 0.7  # less of the blink average than this, and the user is warned
@@ -22,8 +21,9 @@ class Effect:
     blink_before: float | None  # its peak there in microvolts, if the samples are in volts
     blink_after: float | None
     blinks_gone: float | None  # of that peak
-    changed: float  # the power of what was removed away from blinks, over the EEG's there
+    changed: float  # away from blinks, the power that went, over that and the power that stayed
     alpha_change: float  # of the power from 8 to 13 Hz, away from blinks
+    put_back: float  # the seconds in which what was to go proved to be a brain event, and stayed
 
     @property
     def blinks_remain(self) -> bool:
@@ -39,38 +39,44 @@ class Effect:
             sizes = f"{self.blink_before:.3g} to {self.blink_after:.3g} µV"
             blinks += f" went from {sizes} ({self.blinks_gone:.0%} gone)."
         where = "Away from blinks" if self.n_blinks else "In all"
-        return [
+        sentences = [
             blinks,
             f"{where}, what was removed has {self.changed:.1%} of the EEG's power, and alpha "
             f"power changed by {self.alpha_change:+.1%}.",
         ]
+        if self.put_back >= 1:
+            sentences.append(
+                f"For {self.put_back:.0f} s, some of it looked like brain signal and was put back."
+            )
+        return sentences
 
 
-def measure(prepared: Prepared, after: Array) -> Effect:
+def measure(prepared: Prepared, after: Array, put_back: float) -> Effect:
     """Compare the filtered copy with the same after cleaning."""
     before, rate, sound = prepared.X, prepared.excerpt.rate, prepared.sound
     blinks = np.flatnonzero(sound)[prepared.blinks]
-    near = np.bincount(blinks, minlength=len(sound))
-    away = sound & (ndimage.maximum_filter1d(near, round(1.5 * rate)) == 0)
+    away = sound & ~widened(flagged(blinks, len(sound)), rate, 0.75)
     changes = _changes(before, after, rate, away if away.sum() > rate else sound)
     if not len(blinks):
-        return Effect(0, None, None, None, None, *changes)
+        return Effect(0, None, None, None, None, *changes, put_back)
     peaks = np.array([_blink_peaks(X, blinks, rate) for X in (before, after)])
     largest = int(peaks[0].argmax())
     old, new = (peaks[:, largest] / MICROVOLT).tolist()
     gone = 1 - new / old
     if prepared.factor_to_volts != 1:
         old = new = None
-    return Effect(len(blinks), prepared.channels.labels[largest], old, new, gone, *changes)
+    return Effect(
+        len(blinks), prepared.channels.labels[largest], old, new, gone, *changes, put_back
+    )
 
 
 def _changes(before: Array, after: Array, rate: float, where: Array) -> tuple[float, float]:
-    """Return the relative power of what was removed, and the relative change of alpha power."""
+    """Return the share of the power that was removed, and the relative change of alpha power."""
     sums = np.zeros(4)
     for old, new in zip(before, after, strict=True):
-        parts = old, old - new, *band(np.stack([old, new]), rate, 8, 13, order=4)
+        parts = new, old - new, *band(np.stack([old, new]), rate, 8, 13, order=4)
         sums += [np.sum(np.square(part[where], dtype=np.float64)) for part in parts]
-    return float(sums[1] / sums[0]), float(sums[3] / sums[2] - 1)
+    return float(sums[1] / (sums[0] + sums[1])), float(sums[3] / sums[2] - 1)
 
 
 def _blink_peaks(X: Array, blinks: Array, rate: float) -> Array:

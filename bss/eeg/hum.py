@@ -14,7 +14,7 @@ NOTCH_WIDTH, N_HARMONICS = 2.0, 10
 
 def without_hum(x: Array, rate: float, mains: float | None) -> Array:
     """Notch out the mains frequency and its harmonics, along the last axis."""
-    if mains is None:
+    if mains is None or x.shape[-1] < 2 * rate / mains:
         return x
     harmonics = np.arange(mains, rate / 2 - 1, mains)[:N_HARMONICS]
     notches = [np.concatenate(signal.iirnotch(f, f / NOTCH_WIDTH, rate)) for f in harmonics]

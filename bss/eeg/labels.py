@@ -1,17 +1,21 @@
-"""Gathering the evidence on each component, and deciding what becomes of it."""
+"""Weighing the evidence on each component, and deciding what becomes of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg import events, iclabel, shares
+from bss.eeg import iclabel
+from bss.eeg.artifacts import KINDS, heart
+from bss.eeg.artifacts.evidence import Features, Finding
 from bss.eeg.channels import Channels
 from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition
+from bss.eeg.estimation import Estimator
+from bss.eeg.joins import closed
 from bss.eeg.preparation import Prepared
-from bss.eeg.rules import RULES, Evidence
-from bss.eeg.signals import band, standardised
+from bss.eeg.signals import band
 from bss.eeg.units import MICROVOLT
 
 
@@ -19,67 +23,86 @@ def label(
     decomposition: Decomposition, prepared: Prepared, data: Array, channels: Channels, whole: bool
 ) -> list[Component]:
     """Label the components. `data` and `channels` are all the recording's, with any EOG and ECG."""
-    evidence = list(_evidence(decomposition, prepared, data, channels))
-    variances = np.array([it.map @ it.map * it.source.var() for it in evidence])
-    components = []
-    for k, (it, variance) in enumerate(zip(evidence, variances / variances.sum(), strict=True)):
-        name, reason, spared = next(filter(None, (rule(it) for rule in RULES)))
-        removed = name in ARTIFACTS and not spared
-        mostly_brain = removed and not _is_mostly(name, it)
-        if whole and mostly_brain:
-            removed, reason = False, f"{reason}; kept, as most of it is not artifact"
-        components.append(Component(k, name, reason, removed, float(variance), mostly_brain))
+    features = list(_features(decomposition, prepared, data, channels))
+    variances = np.array([it.map @ it.map * it.source.var() for it in features])
+    shares = (variances / variances.sum()).tolist()
+    components = [_decide(k, it, shares[k]) for k, it in enumerate(features)]
+    if not any(component.removed for component in components):
+        return components
+    for k in [*Estimator(decomposition, components, prepared).mostly_brain(features[0].ecg_beats)]:
+        components[k] = replace(components[k], mostly_brain=True)
+        if whole:
+            components[k] = kept(components[k], "most of it is not artifact")
     return components
 
 
-def _evidence(
+def kept(component: Component, why: str) -> Component:
+    return replace(component, removed=False, reason=f"{component.reason}; kept, as {why}")
+
+
+def _decide(index: int, it: Features, variance: float) -> Component:
+    disputed: list[tuple[str, Finding]] = []
+    for name, kind in KINDS.items():
+        if (finding := kind.examine(it)) is None:
+            continue
+        if finding.objections:
+            disputed.append((name, finding))
+            continue
+        component = Component(
+            index, name, "; ".join(finding.support), True, variance, suspected=name,
+            evidence_for=tuple(finding.support), throughout=finding.throughout,
+        )  # fmt: skip
+        return kept(component, finding.spared_as) if finding.spared_as else component
+
+    opinion = max(it.opinion, key=it.opinion.__getitem__, default=None)
+    name = "brain" if opinion == "brain" else "other"
+    if disputed:
+        suspected, finding = max(disputed, key=lambda pair: len(pair[1].support))
+        support, objections = tuple(finding.support), tuple(finding.objections)
+        reason = (
+            f"not surely {suspected}. For: {'; '.join(support)}. Against: {'; '.join(objections)}"
+        )
+        return Component(
+            index, name, reason, False, variance, False, suspected, support, objections
+        )
+    reason = "no sign of an artifact" if opinion is None else it.iclabel_says(opinion, 0)[0]
+    if opinion in ARTIFACTS:
+        reason += ", but nothing else speaks for that"
+    return Component(index, name, reason, False, variance)
+
+
+def _features(
     decomposition: Decomposition, prepared: Prepared, data: Array, channels: Channels
-) -> Iterator[Evidence]:
+) -> Iterator[Features]:
     def recorded(kind: str) -> dict[str, Array]:
         picks = channels.of_type(kind)
         rows = prepared.excerpt.take(data, picks)[:, prepared.sound]
         return dict(zip(channels.select(picks).names, rows, strict=True))
 
-    rate, blinks = prepared.excerpt.rate, prepared.blinks
-    maps, sources = decomposition.mixing, prepared.sources(decomposition.unmixing)
-    eog = {name: standardised(band(x, rate, None, 8)) for name, x in recorded("eog").items()}
-    pulses = (events.heartbeats(x, rate) for x in recorded("ecg").values())
-    beats = max(pulses, key=len, default=events.NONE)
-    blink_map = prepared.X[:, np.flatnonzero(prepared.sound)[blinks]].sum(axis=1)
-    blink_shares = _shares_of(blink_map, decomposition)
-    prominences = np.abs(maps / np.linalg.norm(maps, axis=1, keepdims=True)).max(axis=0)
+    rate, X = prepared.excerpt.rate, prepared.X[:, prepared.sound]
+    maps, unmixing = decomposition.mixing, decomposition.unmixing
+    sources = prepared.sources(unmixing)
+    wide = closed(unmixing.astype(X.dtype) @ prepared.wide[:, prepared.sound], prepared.seams)
+    eog = {name: band(x, rate, None, 8) for name, x in recorded("eog").items()}
+    beats = heart.ecg_beats(recorded("ecg").values(), X, rate)
+    blink_shares = _shares_of(prepared.blink_map, decomposition)
     for k, opinion in enumerate(_ask_iclabel(sources, maps, prepared)):
-        yield Evidence(
-            sources[k], maps[:, k], prominences[k], rate, prepared.channels, eog, beats, blinks,
-            blink_shares[k], opinion,
-        )  # fmt: skip
+        yield Features(
+            sources[k], wide[k], maps[:, k], blink_shares[k], opinion, prepared, eog, beats
+        )
 
 
 def _shares_of(pattern: Array, decomposition: Decomposition) -> Array:
     """Return how much of a pattern over the channels each component makes up."""
     if not pattern.any():
         return np.zeros(len(decomposition.unmixing))
-    pattern = pattern / np.linalg.norm(pattern.astype(np.float64))
+    pattern = pattern / np.linalg.norm(pattern)
     return (decomposition.unmixing @ pattern) * (pattern @ decomposition.mixing)
-
-
-def _is_mostly(name: str, it: Evidence) -> bool:
-    """Whether taking all of a component removes more artifact than brain signal, below 45 Hz."""
-    source = it.source[None].astype(np.float64)
-    if name == "muscle":
-        share = shares.muscle(source, it.rate)
-    elif name == "heart":
-        beats = it.beats if len(it.beats) else events.heartbeats(it.source, it.rate)
-        share = shares.heart(source, it.rate, beats)
-    else:
-        return True
-    artifact, brain = (band(x, it.rate, None, 45).var() for x in (share, source - share))
-    return bool(artifact > brain)
 
 
 def _ask_iclabel(sources: Array, maps: Array, prepared: Prepared) -> list[dict[str, float]]:
     placed = prepared.channels.placed
-    if placed.sum() < iclabel.MIN_CHANNELS:
+    if placed.sum() < iclabel.MIN_CHANNELS or prepared.head.bipolar:
         return [{}] * len(sources)
     # The network learnt from maps of unit size and sources in microvolts, and the level matters.
     sizes = np.sqrt(np.mean(maps**2, axis=0)) * prepared.factor_to_volts / MICROVOLT

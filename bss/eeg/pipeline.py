@@ -1,4 +1,4 @@
-"""Cleaning from end to end: prepare, decompose, label, remove, measure."""
+"""Cleaning from end to end: prepare, decompose, label, estimate and check, remove, measure."""
 
 import shutil
 from collections.abc import Sequence
@@ -12,12 +12,16 @@ import mne
 from bss.eeg import saved
 from bss.eeg.channels import Montage, describe
 from bss.eeg.cleaned import Cleaned
+from bss.eeg.components import ARTIFACTS, Component, chosen_artifacts
 from bss.eeg.decomposition import Decomposition, decompose
 from bss.eeg.effect import measure
-from bss.eeg.labels import label
+from bss.eeg.estimation import Estimator
+from bss.eeg.labels import kept, label
+from bss.eeg.orientation import facing_forwards
 from bss.eeg.preparation import check, prepare
 from bss.eeg.recording import Recording, samples_of, shape_of
 from bss.eeg.removal import Removal
+from bss.eeg.thresholds import Thresholds
 from bss.errors import InputError
 
 
@@ -26,6 +30,8 @@ def clean(
     *,
     method: str | None = None,
     remove: Literal["partial", "whole"] = "partial",
+    artifacts: str | Sequence[str] | None = None,
+    thresholds: Thresholds | None = None,
     channels: Sequence[str] | None = None,
     montage: Montage = None,
     components: str | PathLike[str] | None = None,
@@ -40,6 +46,11 @@ def clean(
         The separation method, as in `bss.ICA`.
     remove
         `"partial"` takes only the artifact's share of a component; `"whole"` projects it out.
+    artifacts
+        The kinds to remove, from `"eye"`, `"muscle"`, `"heart"`, `"line"` and `"channel"`, as a
+        list or with commas between. By default, all.
+    thresholds
+        How much evidence to ask for, such as `Thresholds(eye_field=0.95)`.
     channels
         The recording's names for the channels that are EEG, or a usual name for each in order.
     montage
@@ -58,6 +69,9 @@ def clean(
         )
     if remove not in ("partial", "whole"):
         raise InputError(f"remove must be 'partial' or 'whole', not {remove!r}.")
+    kinds, thresholds = chosen_artifacts(artifacts), thresholds or Thresholds()
+    if not isinstance(thresholds, Thresholds):
+        raise InputError(f"thresholds must be a bss.eeg.Thresholds, not {thresholds!r}.")
     described = describe(recording.info, channels, montage)
     check(recording, described)
     with mne.use_log_level("error"):
@@ -66,24 +80,38 @@ def clean(
     data, whole = samples_of(recording), remove == "whole"
 
     earlier = None if components is None else saved.read(Path(components), recording)
-    prepared = prepare(recording, described, earlier.ica.ch_names if earlier else None)
+    use = earlier.ica.ch_names if earlier else None
+    prepared = facing_forwards(prepare(recording, described, thresholds, use))
     signature = saved.Signature.of(recording, prepared.channels.names)
     if earlier:
-        decomposition = Decomposition.from_mne(earlier.ica, prepared.channels, earlier.method)
+        decomposition = Decomposition.from_mne(
+            earlier.ica, prepared.channels, earlier.offsets, earlier.method
+        )
         found = earlier.components
     else:
         decomposition = decompose(prepared, data, method, seed)
         found = label(decomposition, prepared, data, described, whole)
+    found = [_unless_unchosen(component, kinds) for component in found]
 
-    after = prepared.X
-    if bad := [component for component in found if component.removed]:
-        removal = Removal.of(decomposition, bad, prepared, described.of_type("ecg"), whole)
-        removal.apply(recording)
+    after, put_back = prepared.X, 0.0
+    if any(component.removed for component in found):
+        estimator = Estimator(decomposition, found, prepared, kinds)
+        put_back = Removal(estimator, described.of_type("ecg"), whole).apply(recording)
         after = prepared.excerpt.take(data, prepared.picks)
-    effect = measure(prepared, after)
+    recording.info["bads"] = [
+        *recording.info["bads"],
+        *(name for name in prepared.bad_channels if name not in recording.info["bads"]),
+    ]
     return Cleaned(
-        recording, found, effect, remove, described, decomposition, prepared, after, signature
-    )
+        recording, found, measure(prepared, after, put_back), remove, kinds, described,
+        decomposition, prepared, after, signature, earlier.remarks if earlier else (),
+    )  # fmt: skip
+
+
+def _unless_unchosen(component: Component, kinds: Sequence[str]) -> Component:
+    if component.removed and component.label in ARTIFACTS and component.label not in kinds:
+        return kept(component, "that kind of artifact was not chosen")
+    return component
 
 
 def _on_disk(recording: Recording, memmap: str | PathLike[str] | None) -> dict[str, Path]:

@@ -1,22 +1,29 @@
 """From a recording to the channels and samples that a fit can trust."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import mne
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg import events, faults, units
+from bss.eeg import faults, units
+from bss.eeg.blinks import find_blinks
 from bss.eeg.channels import Channels, listed
-from bss.eeg.excerpt import Excerpt
+from bss.eeg.excerpt import LOW, WIDE, Excerpt
+from bss.eeg.head import Head
+from bss.eeg.joins import marked_joins
 from bss.eeg.recording import Recording, samples_of, shape_of
+from bss.eeg.signals import band
+from bss.eeg.thresholds import Thresholds
 from bss.errors import InputError
 from bss.separation.whitening import whiten
 
 MIN_RATE, MIN_SECONDS, MIN_EPOCH_SECONDS = 50, 8, 0.2
 SECONDS_PER_CHANNEL, ENOUGH_SECONDS = 0.5, 120
 MAX_CHANNELS = 1024
+NOT_FITTED = "not in the decomposition"
+NOT_BAD = (faults.REFERENCE, NOT_FITTED)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,13 +34,48 @@ class Prepared:
     picks: list[int]  # their rows in the recording
     channels: Channels
     X: Array  # channels x samples
+    wide: Array  # the same with its slow waves
     sound: Array  # flags the samples outside bad stretches
-    bad_channels: dict[str, str]  # with the reason for each
+    unused: dict[str, str]  # the other EEG channels, with the reason for each
+    thresholds: Thresholds
+
+    @property
+    def bad_channels(self) -> dict[str, str]:
+        return {name: why for name, why in self.unused.items() if why not in NOT_BAD}
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return {name: why for name, why in self.unused.items() if why in NOT_BAD}
+
+    @cached_property
+    def head(self) -> Head:
+        return Head.of(self.channels)
+
+    @cached_property
+    def seams(self) -> Array:
+        """Those of the sound samples that do not continue the one before."""
+        samples = np.flatnonzero(self.sound)
+        broken = (np.diff(samples) > 1) | np.isin(samples[1:], self.excerpt.seams)
+        return np.flatnonzero(broken) + 1
 
     @cached_property
     def blinks(self) -> Array:
         """The samples at which the channels show a blink, counted among the sound ones."""
-        return events.blinks_in_channels(self.X[:, self.sound], self.excerpt.rate, self.channels)
+        X, wide = self.X[:, self.sound], self.wide[:, self.sound]
+        return find_blinks(X, wide, self.excerpt.rate, self.head, self.thresholds)
+
+    @cached_property
+    def blink_map(self) -> Array:
+        """The mean blink's peak on each channel; zeros if there are no blinks."""
+        peaks = self.X[:, np.flatnonzero(self.sound)[self.blinks]]
+        return peaks.sum(axis=1, dtype=np.float64) / max(len(self.blinks), 1)
+
+    @cached_property
+    def slope_beyond_the_eyes(self) -> Array:
+        """The power of the slow waves' slope that no movement of the eyes explains."""
+        rows = self.head.beyond_the_eyes(self.X[:, self.sound])
+        slopes = (np.diff(band(x, self.excerpt.rate, None, 8)) for x in rows)
+        return reduce(np.add, map(np.square, slopes))
 
     @cached_property
     def factor_to_volts(self) -> float:
@@ -75,35 +117,39 @@ def check(recording: Recording, channels: Channels) -> None:
     _require_length(n_epochs * n_times / rate, n_eeg, "")
 
 
-def prepare(recording: Recording, channels: Channels, use: list[str] | None = None) -> Prepared:
+def prepare(
+    recording: Recording, channels: Channels, thresholds: Thresholds, use: list[str] | None = None
+) -> Prepared:
     """Prepare a loaded recording. `use` names the channels, if that has been settled before."""
     data, eeg = samples_of(recording), channels.of_type("eeg")
     bad = {k: "marked as bad" for k in eeg if channels.names[k] in recording.info["bads"]}
     bad |= {k: "no values" for k in eeg if k not in bad and not _has_values(recording, k)}
-    picks = (
-        [k for k in eeg if k not in bad] if use is None else list(map(channels.names.index, use))
-    )
+    picks = [k for k in eeg if k not in bad] if use is None else [*map(channels.names.index, use)]
+    bad = {k: why for k, why in bad.items() if k not in picks}
     _require_channels(picks, bad, channels)
-    excerpt = Excerpt.of(data, recording.info["sfreq"], picks)
-    X = excerpt.take(data, picks)
+    # Channels that an earlier fit left out are looked at too, to say again why.
+    rows = picks + [k for k in eeg if k not in picks and k not in bad]
+    excerpt = Excerpt.of(data, recording.info["sfreq"], rows, marked_joins(recording, rows))
+    X, wide = excerpt.take_bands(data, rows, [LOW, WIDE])
     sound = ~faults.annotated_bad(recording, excerpt)
     _require_length(sound.sum() / excerpt.rate, len(picks), " outside its bad annotations")
     if not (silent := faults.silent(data, excerpt, picks)).all():
         sound &= ~silent
         _require_length(sound.sum() / excerpt.rate, len(picks), " in which the signal moves")
-    if use is None:
-        bad |= {picks[row]: why for row, why in faults.bad_channels(X[:, sound]).items()}
-        X, picks = X[[k not in bad for k in picks]], [k for k in picks if k not in bad]
-        _require_channels(picks, bad, channels)
-    else:
-        bad = {k: bad.get(k, "not in the decomposition") for k in eeg if k not in picks}
+    found = faults.bad_channels(X[:, sound], channels.select(rows))
+    unused = {rows[row]: why for row, why in found.items()}
+    if use is not None:
+        unused = {k: unused.get(k, NOT_FITTED) for k in rows[len(picks) :]}
+    if unused:
+        used = [k not in unused for k in rows]
+        X, wide, picks = X[used], wide[used], [k for k in rows if k not in unused]
+    _require_channels(picks, bad | unused, channels)
     good = channels.select(picks)
-    sound[sound] = ~faults.bad_stretches(X[:, sound], excerpt.rate, good)
+    sound[sound] = ~faults.bad_stretches(X[:, sound], excerpt.rate, Head.of(good))
     # A recording that is just long enough is not refused for a jolt or two.
     _require_length(sound.sum() / excerpt.rate, len(picks), " that is sound", leeway=1.5)
-    return Prepared(
-        excerpt, picks, good, X, sound, {channels.names[k]: bad[k] for k in sorted(bad)}
-    )
+    reasons = {channels.names[k]: why for k, why in sorted((bad | unused).items())}
+    return Prepared(excerpt, picks, good, X, wide, sound, reasons, thresholds)
 
 
 def _require_length(seconds: float, n_channels: int, which: str, leeway: float = 1) -> None:

@@ -6,129 +6,109 @@ from itertools import pairwise
 
 import mne
 import numpy as np
-from scipy import ndimage
 
 from bss.arrays import Array
-from bss.eeg.components import ARTIFACTS, Component
-from bss.eeg.decomposition import Decomposition
-from bss.eeg.events import NONE, heartbeats
+from bss.eeg.artifacts import heart
+from bss.eeg.components import ARTIFACTS
+from bss.eeg.drift import without_drift, without_glitches
+from bss.eeg.estimation import Estimator
 from bss.eeg.hum import without_hum
-from bss.eeg.preparation import Prepared
+from bss.eeg.joins import NONE, closed, segments, within
 from bss.eeg.recording import Recording, samples_of
-from bss.eeg.shares import channel_noise, eye, heart, line, muscle
-from bss.eeg.signals import band, spread
-from bss.eeg.slow_eyes import SLOW, refine
 
 BLOCK_SECONDS, CONTEXT_SECONDS = 120, 15
-DRIFT_SECONDS = 21
-SHARES = {"muscle": muscle, "line": line, "channel noise": channel_noise}
 # Jumps from one sample to the next that no such source makes, in its standard deviations.
 EYE_GLITCH, GLITCH = 15, 100
 
 
 @dataclass(frozen=True, eq=False)
 class Removal:
-    """Sources to take out of the rows `picks` of epochs x channels x times."""
+    """Takes components out of a recording's good EEG channels: all of each, or its artifact."""
 
-    filters: Array  # sources x channels
-    rest_filters: Array  # for each, what is left along its map when the artifacts are gone
-    maps: Array  # channels x sources
-    shares: list[str]  # "whole", a label, or one band of the eyes
-    mean: Array
-    picks: Sequence[int]
+    estimator: Estimator
     ecg: Sequence[int]  # the rows of any ECG channels
-    rate: float
-    hum: float | None
+    whole: bool
 
-    @classmethod
-    def of(
-        cls,
-        decomposition: Decomposition,
-        bad: list[Component],
-        prepared: Prepared,
-        ecg: Sequence[int],
-        whole: bool,
-    ) -> "Removal":
-        W, A, excerpt = decomposition.unmixing, decomposition.mixing, prepared.excerpt
-        rows = [component.index for component in bad]
-        # What a user marks as bad without naming an artifact has no share, and goes whole.
-        names = ["whole" if whole or c.label not in ARTIFACTS else c.label for c in bad]
-        filters, maps = W[rows], A[:, rows]
-        rest = np.eye(len(A)) - maps @ filters
-        if eyes := [row for row, name in zip(rows, names, strict=True) if name == "eye"]:
-            turn = refine(prepared.sources(W), eyes, excerpt.rate)
-            filters = np.vstack([filters, turn[eyes] @ W])
-            maps = np.hstack([maps, A @ np.linalg.inv(turn)[:, eyes]])
-            names += ["slow eye"] * len(eyes)
-        rest_filters = (maps / np.sum(maps**2, axis=0)).T @ rest
-        return cls(
-            filters,
-            rest_filters,
-            maps,
-            names,
-            decomposition.mean,
-            prepared.picks,
-            ecg,
-            excerpt.full_rate,
-            excerpt.hum,
-        )
+    @property
+    def rate(self) -> float:
+        return self.estimator.prepared.excerpt.full_rate
 
-    def apply(self, recording: Recording) -> None:
+    def apply(self, recording: Recording) -> float:
+        """Clean the recording. Return the seconds in which the check put brain signal back."""
         if isinstance(recording, mne.io.BaseRaw):
-            self._from_continuous(samples_of(recording))
-        else:
-            self._from_epochs(recording)
+            return self._from_continuous(samples_of(recording)) / self.rate
+        return self._from_epochs(recording) / self.rate
 
-    def _from_continuous(self, data: Array) -> None:
-        pending = None
+    def _from_continuous(self, data: Array) -> float:
+        pending, put_back = None, 0.0
         # A block needs its neighbours unchanged, so each is subtracted after the next is read.
         for span, weights in _blocks(data.shape[-1], self.rate):
-            artifacts = self._artifacts(data[..., span], continuous=True) * weights
+            joins = within(self.estimator.prepared.excerpt.joins, span.start, span.stop)
+            artifacts, leaked = self._artifacts(data[..., span], joins, continuous=True)
+            put_back += float(leaked @ weights)
             if pending:
                 self._subtract(*pending)
-            pending = data[..., span], artifacts
+            pending = data[..., span], artifacts * weights
         if pending:
             self._subtract(*pending)
+        return put_back
 
-    def _from_epochs(self, epochs: mne.BaseEpochs) -> None:
+    def _from_epochs(self, epochs: mne.BaseEpochs) -> float:
         """Where the mean of each epoch's baseline is zero, it stays so."""
         data, (first, last) = samples_of(epochs), epochs.baseline or (np.inf, np.inf)
-        baseline = (epochs.times >= first) & (epochs.times <= last)
-        n_blocks = max(1, int(len(data) * data.shape[-1] / (BLOCK_SECONDS * self.rate)))
-        for block in np.array_split(data, min(n_blocks, len(data))):
-            artifacts = self._artifacts(block, continuous=False)
+        baseline, n_times = (epochs.times >= first) & (epochs.times <= last), data.shape[-1]
+        n_blocks, put_back = int(len(data) * n_times / (BLOCK_SECONDS * self.rate)), 0.0
+        for block in np.array_split(data, np.clip(n_blocks, 1, len(data))):
+            joins = n_times * np.arange(1, len(block))
+            artifacts, leaked = self._artifacts(block, joins, continuous=False)
+            put_back += float(leaked.sum())
             if baseline.any():
                 artifacts -= artifacts[..., baseline].mean(axis=-1, keepdims=True)
             self._subtract(block, artifacts)
+        return put_back
 
     def _subtract(self, block: Array, artifacts: Array) -> None:
-        block[:, self.picks] -= self.maps @ artifacts
+        block[:, self.estimator.prepared.picks] -= self.estimator.maps @ artifacts
 
-    def _artifacts(self, block: Array, continuous: bool) -> Array:
-        centred = block[:, self.picks] - self.mean[:, None]
-        sources = self.filters @ centred
-        beats = self._beats(block, sources)
-        for k, name in enumerate(self.shares):
-            if name == "whole":
-                continue
-            source = _without_glitches(sources[:, k], EYE_GLITCH if "eye" in name else GLITCH)
-            source = without_hum(source, self.rate, self.hum)
-            source = source - (_drift(source[0], self.rate) if continuous else np.median(source))
-            if "eye" in name:
-                share = eye(source, self.rate, self.rest_filters[k] @ centred, len(self.picks))
-                slow = band(share, self.rate, None, SLOW, order=4)
-                sources[:, k] = slow if name == "slow eye" else share - slow
-            elif name == "heart":
-                sources[:, k] = heart(source, self.rate, beats)
-            else:
-                sources[:, k] = SHARES[name](source, self.rate)
-        return sources
+    def _artifacts(self, block: Array, joins: Array, continuous: bool) -> tuple[Array, Array]:
+        """Return epochs x components x times, and flags for the samples with something put back."""
+        estimator = self.estimator
+        eeg = block[:, estimator.prepared.picks] - estimator.decomposition.offsets[:, None]
+        sources = estimator.filters @ eeg
+        put_back = np.zeros(sources[:, 0].size, dtype=bool)
+        if self.whole:
+            return sources, put_back
 
-    def _beats(self, block: Array, sources: Array) -> Array:
-        hearts = [sources[:, k] for k, name in enumerate(self.shares) if name == "heart"]
-        signals = [block[:, row] for row in self.ecg] + hearts if hearts else []
-        found = (heartbeats(np.nan_to_num(x).ravel(), self.rate) for x in signals)
-        return next(filter(len, found), NONE)
+        def levelled(x: Array, glitch: float) -> Array:
+            """Turn epochs x times into one row without hum, dropouts or drift."""
+            row = without_glitches(self._without_hum(x, joins, continuous), glitch, joins)
+            return without_drift(row, self.rate, joins) if continuous else row - np.median(row)
+
+        beats, brains = self._ecg_beats(block, eeg, joins), estimator.brain_filters @ eeg
+        blinks = NONE
+        if (blink_filter := estimator.blink_filter) is not None:
+            blinks = estimator.blinks(levelled(blink_filter @ eeg, EYE_GLITCH), self.rate, joins)
+        for k, component in enumerate(estimator.removed):
+            # What a user marks as bad without naming an artifact has no estimate, and goes whole.
+            if component.label in ARTIFACTS:
+                signal = levelled(sources[:, k], EYE_GLITCH if component.label == "eye" else GLITCH)
+                brain = without_glitches(brains[:, k].ravel(), GLITCH, joins)
+                artifact, leaked = estimator.artifact(
+                    k, signal, brain, self.rate, joins, beats, blinks
+                )
+                sources[:, k], put_back = artifact.reshape(len(block), -1), put_back | leaked
+        return sources, put_back
+
+    def _without_hum(self, x: Array, joins: Array, continuous: bool) -> Array:
+        parts = [x[:, part] for part in segments(x.shape[1], joins)] if continuous else [x]
+        hum = self.estimator.prepared.excerpt.hum
+        return np.concatenate([without_hum(part, self.rate, hum).ravel() for part in parts])
+
+    def _ecg_beats(self, block: Array, eeg: Array, joins: Array) -> Array:
+        if not self.ecg or all(it.label != "heart" for it in self.estimator.removed):
+            return NONE
+        leads = closed(np.nan_to_num(np.hstack(list(block[:, self.ecg]))), joins)
+        return heart.ecg_beats(leads, np.hstack(list(eeg)), self.rate)
 
 
 def _blocks(n_times: int, rate: float) -> Iterator[tuple[slice, Array]]:
@@ -140,22 +120,3 @@ def _blocks(n_times: int, rate: float) -> Iterator[tuple[slice, Array]]:
         begun = np.clip((times - start) / rate + 0.5, 0, 1) if start else np.ones(len(times))
         ended = np.clip((times - stop) / rate + 0.5, 0, 1) if stop < n_times else 0
         yield slice(times[0], times[-1] + 1), begun - ended
-
-
-def _without_glitches(source: Array, limit: float) -> Array:
-    """Close the jumps at dropouts and joins, which filters would smear over their neighbours."""
-    steps = np.diff(source, prepend=source[:, :1])
-    if np.abs(steps).max() < limit:
-        return source
-    return source - np.cumsum(steps * (np.abs(steps) > limit + 10 * spread(steps.ravel())), axis=1)
-
-
-def _drift(source: Array, rate: float) -> Array:
-    """Return the electrodes' offset and slow drift, which are no artifact of this component."""
-    second = round(rate)
-    levels = np.median(source[: len(source) // second * second].reshape(-1, second), axis=1)
-    middles, times = (np.arange(len(levels)) + 0.5) * second, np.arange(len(source))
-    trend = np.polynomial.Polynomial.fit(middles, levels, 1 + (len(levels) > DRIFT_SECONDS))
-    # A median follows the drift about that trend, and neither blinks nor glances.
-    rest = ndimage.median_filter(levels - trend(middles), DRIFT_SECONDS, mode="mirror")
-    return trend(times) + np.interp(times, middles, ndimage.gaussian_filter1d(rest, 2))

@@ -14,15 +14,20 @@ from bss import tables
 from bss.arrays import Array
 from bss.eeg.channels import listed
 from bss.eeg.components import LABELS, Component
+from bss.eeg.decomposition import Decomposition
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
 
-VERSION = 1
+VERSION, TABLE_VERSION = 2, 1
 TABLE_SUFFIX, ICA_SUFFIX = "_components.tsv", "-ica.fif"
 COLUMNS = ("component", "type", "description", "status", "status_description", "ic_type",
            "variance_percent", "decomposition")  # fmt: skip
 SPELLINGS = {"eye blink": "eye", "eog": "eye", "muscle artifact": "muscle", "heart beat": "heart",
              "ecg": "heart", "line noise": "line", "n/a": "other", "": "other"}  # fmt: skip
+OLD_LABELS = (
+    "The table's labels come from earlier rules, which could take brain events for artifacts. "
+    "Leave it out to label anew."
+)
 UNIT_CHANGES = np.array([1, 1e-3, 1e3, 1e-6, 1e6])  # where a file states no unit
 
 
@@ -50,8 +55,10 @@ class Signature:
 @dataclass(frozen=True, eq=False)
 class Saved:
     ica: Any
+    offsets: Array
     method: str
     components: list[Component]
+    remarks: tuple[str, ...]
 
 
 def ica_beside(table: Path) -> Path:
@@ -60,15 +67,16 @@ def ica_beside(table: Path) -> Path:
 
 
 def write(
-    path: Path, ica: Any, components: list[Component], signature: Signature, method: str
+    path: Path, ica: Any, fit: Decomposition, components: list[Component], signature: Signature
 ) -> None:
     # It starts with a letter, so that no spreadsheet takes it for a number.
-    name = f"v{VERSION}-{hashlib.sha256(ica.unmixing_matrix_.tobytes()).hexdigest()[:10]}"
+    name = f"v{TABLE_VERSION}-{hashlib.sha256(ica.unmixing_matrix_.tobytes()).hexdigest()[:10]}"
     ica.info["description"] = json.dumps(
         {
             "bss_format": VERSION,
             "decomposition": name,
-            "method": method,
+            "method": fit.method,
+            "offsets": fit.offsets.tolist(),
             "recording": asdict(signature),
             "components": [asdict(component) for component in components],
         }
@@ -95,7 +103,11 @@ def read(path: Path, recording: Recording) -> Saved:
         problem = f"this one lacks the channels {listed(missing)}"
     elif (scales := signature.scales_to(Signature.of(recording, ica.ch_names))) is not None:
         ica.pre_whitener_ *= scales[:, None]
-        return Saved(ica, stored["method"], _edited(table, stored))
+        offsets, remarks = (
+            scales * stored["offsets"],
+            (OLD_LABELS,) if stored["bss_format"] == 1 else (),
+        )
+        return Saved(ica, offsets, stored["method"], _edited(table, stored), remarks)
     else:
         problem = "it has these channels, but other samples"
     raise InputError(
@@ -113,16 +125,18 @@ def _read_ica(path: Path) -> tuple[Any, dict[str, Any]]:
         version = stored["bss_format"]
     except Exception:  # MNE raises whatever a damaged file leads to
         raise InputError(f"{path} is damaged, or not from bss. Clean the recording anew.") from None
-    if version != VERSION:
+    if version not in (1, VERSION):
         raise InputError(
-            f"{path} is in format {version}, and this bss reads {VERSION}. Upgrade it."
+            f"{path} is in format {version}, and this bss reads up to {VERSION}. Upgrade it."
         )
     ica.ch_names = list(stored["recording"]["deviations"])  # FIF alters some names
+    if version == 1:  # which kept the offsets as the ICA's mean
+        stored["offsets"] = ica.pca_mean_ * ica.pre_whitener_.ravel()
     return ica, stored
 
 
 def _edited(table: tables.Table, stored: dict[str, Any]) -> list[Component]:
-    fitted = [Component(**component) for component in stored["components"]]
+    fitted = [_from_json(component) for component in stored["components"]]
     names, edited = [name.lower() for name in table.names], {}
     for k, line in enumerate(table.line_numbers):
         row, where = dict(zip(names, table.cells(k), strict=True)), f"{table.path}, row {line}"
@@ -146,6 +160,11 @@ def _edited(table: tables.Table, stored: dict[str, Any]) -> list[Component]:
     return [edited[k] for k in range(len(fitted))]
 
 
+def _from_json(fields: dict[str, Any]) -> Component:
+    evidence = {side: tuple(fields.get(side, ())) for side in ("evidence_for", "evidence_against")}
+    return Component(**fields | evidence)
+
+
 def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:
     status, label = row["status"].lower(), row.get("ic_type", fitted.label).lower()
     label = SPELLINGS.get(label, label)
@@ -158,4 +177,8 @@ def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:
         return replace(fitted, reason=reason)
     if reason == fitted.reason:
         reason = f"set in the table; before, {fitted.label} ({fitted.reason})"
-    return Component(fitted.index, label, reason, status == "bad", fitted.variance)
+    removed = status == "bad"
+    # The user's word stands in for the evidence, and for the check.
+    return replace(
+        fitted, label=label, reason=reason, removed=removed, mostly_brain=False, throughout=removed
+    )

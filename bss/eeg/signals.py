@@ -29,6 +29,24 @@ def zero_phase(sections: Array, x: Array, rate: float) -> Array:
     return scipy.signal.sosfiltfilt(sections, x, padtype="even", padlen=padding)
 
 
+def moving_mean(x: Array, rate: float, seconds: float) -> Array:
+    length = 2 * round(seconds * rate / 2) + 1
+    return scipy.ndimage.uniform_filter1d(np.asarray(x, dtype=np.float64), length)
+
+
+def local_power(x: Array, rate: float, seconds: float) -> Array:
+    return np.maximum(moving_mean(np.square(x, dtype=np.float64), rate, seconds), 0)
+
+
+def widened(flags: Array, rate: float, seconds: float) -> Array:
+    """Flag also the samples within that many seconds of a flagged one."""
+    return scipy.ndimage.maximum_filter1d(flags, 2 * round(seconds * rate) + 1)
+
+
+def flagged(samples: Array, n_samples: int) -> Array:
+    return np.bincount(samples, minlength=n_samples) > 0
+
+
 def spread(x: Array) -> Array:
     """Return the standard deviation of the ordinary samples, unmoved by rare large ones."""
     x = x[..., :: 1 + x.shape[-1] // 20_000]
@@ -38,6 +56,11 @@ def spread(x: Array) -> Array:
 def standardised(x: Array) -> Array:
     x = x - x.mean(axis=-1, keepdims=True)
     return x / np.maximum(x.std(axis=-1, keepdims=True), np.finfo(x.dtype).tiny)
+
+
+def skewness(x: Array) -> Array:
+    z = standardised(x)
+    return (z * z * z).mean(axis=-1)
 
 
 def periodograms(x: Array, rate: float, seconds: float = 1) -> tuple[Array, Array]:

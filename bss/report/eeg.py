@@ -41,7 +41,7 @@ def _cards(cleaned: Cleaned, top_hz: float) -> dict[str, Any]:
     sources = prepared.sources(cleaned.decomposition.unmixing)
     images, electrodes = plots.scalp_maps(maps, channels) if channels.placed.sum() > 2 else ([], [])
     cards, labels = [], channels.labels
-    for component in sorted(cleaned.components, key=lambda component: not component.removed):
+    for component in sorted(cleaned.components, key=lambda c: (not c.removed, not c.suspected)):
         k = component.index
         course, start = plots.time_course(sources[k], rate, COURSE_WIDTH, HEIGHT)
         strongest = sorted(np.argsort(-np.abs(maps[:, k]))[:8])

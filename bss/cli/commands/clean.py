@@ -34,6 +34,7 @@ def clean(
     *,
     output: Output,
     remove: Literal["partial", "whole"] = "partial",
+    artifacts: str | None = None,
     components: Path | None = None,
     format: Format | None = None,
     rate: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None,
@@ -57,6 +58,8 @@ def clean(
         EDF, BDF, BrainVision, EEGLAB or FIF files, headset tables, or folders of them.
     remove
         Take only the artifact's share of a component, or all of it, as is usual for ERPs.
+    artifacts
+        The kinds to remove, with commas between. By default: eye,muscle,heart,line,channel.
     components
         An edited components TSV, or the folder of earlier results, to apply without a new fit.
     format
@@ -72,9 +75,11 @@ def clean(
     """
     from bss.cli import batch, clean_batch
     from bss.cli.clean_file import Options, clean_file
+    from bss.eeg.components import chosen_artifacts
 
     names = None if channels is None else [name.strip() for name in channels.split(",")]
-    options = Options(method, remove, format, rate, names, montage, seed, not no_report)
+    kinds = list(chosen_artifacts(artifacts))
+    options = Options(method, remove, format, rate, names, montage, seed, not no_report, kinds)
     if scheduler is not None:  # its workers have other working folders
         recordings, output = [path.absolute() for path in recordings], output.absolute()
         components = components and components.absolute()
@@ -114,6 +119,8 @@ def _clean_many(
 
 
 def _print_one(summary: dict[str, Any]) -> None:
+    if "error" in summary:
+        return
     print(*summary["summary"], sep="\n")
     if summary["status"] == "cleaned":
         print(f"Wrote {summary['output']}")

@@ -1,0 +1,27 @@
+"""The kinds of artifact. Each has a file with two functions.
+
+`examine` weighs the evidence that a component is of that kind, and `estimate` returns the part of
+the component that is the artifact. The rest of it is brain signal that leaked in.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bss.eeg.artifacts import channel, eye, heart, line, muscle
+from bss.eeg.artifacts.evidence import Features, Finding
+from bss.eeg.artifacts.source import Estimate, Source
+
+
+class Kind(NamedTuple):
+    examine: Callable[[Features], Finding | None]
+    estimate: Callable[[Source], Estimate]
+
+
+# By label. The first kind whose evidence is undisputed names a component.
+KINDS = {
+    "heart": Kind(heart.examine, heart.estimate),
+    "eye": Kind(eye.examine, eye.estimate),
+    "line": Kind(line.examine, line.estimate),
+    "muscle": Kind(muscle.examine, muscle.estimate),
+    "channel noise": Kind(channel.examine, channel.estimate),
+}

@@ -1,0 +1,49 @@
+"""Channel noise: the pops and jumps of one electrode, which its neighbours do not see."""
+
+import numpy as np
+from scipy import ndimage
+
+from bss.arrays import Array
+from bss.eeg.artifacts.evidence import Features, Finding
+from bss.eeg.artifacts.masking import masked, quiet_power, wiener_gain
+from bss.eeg.artifacts.source import Estimate, Source
+from bss.eeg.signals import spread
+
+FEWEST_CHANNELS = 8
+JUMP = 15  # in spreads of the source
+ABRUPT = 0.7  # of its height within 10 ms. A spike takes 20 ms or more to rise.
+BEYOND_THE_BRAIN = 1e-3  # volts
+BURST = 8  # times the quiet power, which the brain's background seldom reaches
+
+
+def examine(it: Features) -> Finding | None:
+    if len(it.map) < FEWEST_CHANNELS:
+        return None
+    finding = Finding(it.iclabel_says("channel noise"))
+    tallest = int(np.abs(it.source).argmax())
+    height = abs(it.source[tallest])
+    if it.is_focal and height > JUMP * spread(it.source):
+        finding.support.insert(0, f"sudden jumps in {it.peak} alone")
+    if not finding.support:
+        return None
+    if not it.is_focal:
+        finding.objections.append("other electrodes see it too")
+    lag = max(1, round(0.01 * it.rate))
+    abrupt = np.abs(it.source[lag:] - it.source[:-lag]).max() > ABRUPT * height
+    volts = height * np.abs(it.map).max() * it.prepared.factor_to_volts
+    if not abrupt and volts < BEYOND_THE_BRAIN:
+        finding.objections += it.iclabel_objects
+        if not it.head.names or not it.head.has_neighbours(int(it.weights.argmax())):
+            finding.objections.append("no electrode is known to be near enough to rule out a spike")
+    return finding
+
+
+def estimate(source: Source) -> Estimate:
+    """The bursts, at whichever frequencies they stand out."""
+
+    def gain(_: Array, power: Array) -> Array:
+        floor = 2 * quiet_power(power := ndimage.uniform_filter(power, 3))
+        bursts = np.mean(power > BURST * floor, axis=1, keepdims=True) > 0
+        return wiener_gain(power, floor) * (bursts | source.throughout)
+
+    return Estimate(masked(source.signal, source.rate, 0.5, gain))

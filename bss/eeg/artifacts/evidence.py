@@ -1,0 +1,88 @@
+"""What can be observed of a component, and the evidence that is drawn from it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.eeg.head import Head
+from bss.eeg.preparation import Prepared
+from bss.eeg.signals import periodograms
+from bss.eeg.thresholds import Thresholds
+
+FOCAL = 0.15  # of a map's peak. The skull blurs a source in the brain over more at its neighbours.
+
+
+@dataclass(eq=False)
+class Finding:
+    """The evidence that a component is one kind of artifact. Any objection keeps it."""
+
+    support: list[str] = field(default_factory=list)
+    objections: list[str] = field(default_factory=list)
+    throughout: bool = False  # the artifact is known to be there also while nothing stands out
+    spared_as: str | None = None  # why it stays although it is an artifact
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """One component in the good stretches of the excerpt, and what it can be compared with."""
+
+    source: Array  # as it was fitted, from 1 Hz up
+    wide: Array  # the same with its slow waves
+    map: Array
+    blink_share: float  # how much of the channels' mean blink it makes up
+    opinion: dict[str, float]  # ICLabel's probabilities, if it could be asked
+    prepared: Prepared
+    eog: dict[str, Array]  # each EOG channel's slow waves
+    ecg_beats: Array  # empty unless an ECG channel shows a pulse
+
+    @property
+    def rate(self) -> float:
+        return self.prepared.excerpt.rate
+
+    @property
+    def head(self) -> Head:
+        return self.prepared.head
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return self.prepared.thresholds
+
+    @cached_property
+    def weights(self) -> Array:
+        """How far each electrode stands out in the map, whatever the reference; at most 1.
+
+        Without positions, the channels stand for the electrodes.
+        """
+        values = self.head.potentials(self.map) if self.head.names else self.map
+        deviations = np.abs(values - np.median(values))
+        return deviations / max(deviations.max(), 1e-300)
+
+    @property
+    def peak(self) -> str:
+        return self.prepared.channels.labels[np.abs(self.map).argmax()]
+
+    @property
+    def is_focal(self) -> bool:
+        """Whether the map is one electrode alone, as no source in the head or the eyes is."""
+        return len(self.weights) > 3 and np.sort(self.weights)[-2] < FOCAL
+
+    @cached_property
+    def spectra(self) -> tuple[Array, Array]:
+        return periodograms(self.source, self.rate)
+
+    def power(self, low: float, high: float) -> Array:
+        """Return the mean power density in a band, second by second."""
+        frequencies, frames = self.spectra
+        return frames[:, (frequencies >= low) & (frequencies <= high)].mean(axis=1)
+
+    def iclabel_says(self, label: str, least: float = 0.8) -> list[str]:
+        """Return ICLabel's opinion as a piece of evidence, or none if it is less sure."""
+        if label not in self.opinion or self.opinion[label] < least:
+            return []
+        return [f"ICLabel: {label}, {self.opinion[label]:.0%}"]
+
+    @property
+    def iclabel_objects(self) -> list[str]:
+        return self.iclabel_says("brain", self.thresholds.max_iclabel_brain)

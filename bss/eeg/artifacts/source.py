@@ -1,0 +1,42 @@
+"""What an artifact's estimate is made from, and what it consists of."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.eeg.joins import closed
+from bss.eeg.thresholds import Thresholds
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A stretch of one component, without offset, drift or mains hum."""
+
+    signal: Array
+    brain: Array  # the EEG along the component's map, less all artifact components, in its units
+    rate: float
+    joins: Array
+    thresholds: Thresholds
+    ecg_beats: Array  # empty unless an ECG channel shows a pulse
+    blinks: Array  # their peaks, in whichever component shows them best
+    throughout: bool  # the artifact is known to be there also while nothing stands out
+    unmixed: bool  # the cap and the map are good enough to keep frontal brain events out of it
+
+    @cached_property
+    def continuous(self) -> Array:
+        """The signal without steps at its joins, for filters that discard slow waves."""
+        return closed(self.signal, self.joins)
+
+
+class Estimate(NamedTuple):
+    """The artifact in a source is the sum of these two."""
+
+    seen: Array  # it stood out from the brain signal
+    presumed: Array | None = None  # it did not, so it goes only if that costs little
+
+    @property
+    def total(self) -> Array:
+        return self.seen if self.presumed is None else np.add(self.seen, self.presumed)

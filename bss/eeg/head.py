@@ -1,0 +1,169 @@
+"""The electrodes on a head, and the fields that the eyes, the heart and the cortex make there.
+
+The medium is taken to be uniform. That is crude, but it gives each source's field its shape.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from bss.arrays import Array
+from bss.eeg.channels import (
+    EYES,
+    Channels,
+    electrodes_of,
+    is_standard,
+    key,
+    near_the_eyes,
+    standard_places,
+)
+
+# The sphere through the standard electrodes, in metres.
+CENTRE, RADIUS = np.array([0, 0.015, 0.045]), 0.097
+# Heads differ, so the eyes are tried this far in front of and above their usual place.
+EYE_SHIFTS = [(0, front, up) for front in (-0.015, -0.005, 0.005) for up in (-0.015, 0, 0.012)]
+BLINK_MOMENTS = [(0, 0.3, 1), (0, 1, 1), (0, 1, 0.3)]  # forwards and up
+# The eyes' three fields can fit nearly any map of fewer electrodes.
+WHOLE_CAP_ELECTRODES = 12
+NEIGHBOUR = 0.08  # metres: as far as the 10-20 system's neighbours are apart
+EARS = ("a1", "a2", "m1", "m2")
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """The electrodes whose places are known. There may be none."""
+
+    names: list[str]
+    positions: Array  # electrodes x 3, on a head of the standard size
+    derivation: Array  # channels x electrodes: the weight of each electrode in each channel
+    unreferenced: Array  # flags the channels whose reference is unknown, and is the same for all
+    bipolar: bool
+
+    @classmethod
+    def of(cls, channels: Channels) -> "Head":
+        pairs = [electrodes_of(alias) for alias in channels.aliases]
+        singles = [k for k in np.flatnonzero(channels.placed) if pairs[k] is None]
+        paired = sorted({name for pair in pairs if pair for name in pair})
+        derivation = np.zeros((len(pairs), len(singles) + len(paired)))
+        derivation[singles, range(len(singles))] = 1
+        for row, pair in enumerate(pairs):
+            if pair:
+                derivation[row, [len(singles) + paired.index(name) for name in pair]] = 1, -1
+        single_names = [channels.labels[k] for k in singles]
+        positions = [
+            *_on_standard_head(single_names, channels.positions[singles]),
+            *(standard_places()[name] for name in paired),
+        ]
+        return cls(
+            [*single_names, *(name.capitalize() for name in paired)],
+            np.reshape(positions, (-1, 3)),
+            derivation,
+            np.isin(range(len(pairs)), singles),
+            bipolar=len({pair[1] for pair in pairs if pair} - set(EARS)) > 1,
+        )
+
+    @cached_property
+    def frontal(self) -> Array:
+        """Flag the electrodes that are near the eyes."""
+        return near_the_eyes(self.positions)
+
+    @property
+    def tells_eyes(self) -> bool:
+        """Whether the cap covers enough of the head for a map to tell the eyes from the brain."""
+        front_and_back = self.frontal.any() and (self.positions[:, 1] < CENTRE[1]).any()
+        return bool(len(self.names) >= WHOLE_CAP_ELECTRODES and front_and_back)
+
+    @property
+    def unmixes_eyes(self) -> bool:
+        """Whether there are enough frontal electrodes for the eyes and the brain beside them."""
+        return self.tells_eyes and bool(self.frontal.sum() >= 4)
+
+    @property
+    def far_from_eyes(self) -> bool:
+        return bool(self.derivation.any(axis=1).all() and not self.frontal.any())
+
+    @cached_property
+    def _to_electrodes(self) -> Array:
+        centring = np.eye(len(self.derivation))
+        centring -= np.outer(self.unreferenced, self.unreferenced) / max(self.unreferenced.sum(), 1)
+        return np.linalg.pinv(centring @ self.derivation, 1e-8)
+
+    def potentials(self, maps: Array) -> Array:
+        """Turn channels x ... into electrodes x ..., in the average reference."""
+        return self._to_electrodes @ maps
+
+    def eye_fit(self, maps: Array) -> float:
+        """Return the share of the power of one map or several that is a field from the eyes.
+
+        Each eye is a dipole and both move as one, which makes three fields.
+        """
+        return self._best_fit(self._eye_fields, maps)
+
+    def blink_fit(self, maps: Array) -> float:
+        """The same for one field alone, which still says something on a small cap: a blink's."""
+        fields = self._eye_dipoles @ np.transpose(BLINK_MOMENTS)
+        return self._best_fit(self._bases(fields.mT.reshape(-1, len(self.names), 1)), maps)
+
+    def distant_fit(self, maps: Array) -> float:
+        """The same for a source as far away as the heart, whose field is an even slope."""
+        return self._best_fit(self._bases(self.positions[None]), maps)
+
+    def dipole_fit(self, maps: Array) -> float:
+        """The same for the best single dipole in the brain."""
+        return self._best_fit(self._brain_fields, maps)
+
+    def beyond_the_eyes(self, X: Array) -> Array:
+        """Return the potentials of channels x samples, less whatever the eyes could have made."""
+        basis = self._eye_fields[len(EYE_SHIFTS) // 2]
+        return (self._to_electrodes - basis @ basis.T @ self._to_electrodes).astype(X.dtype) @ X
+
+    def has_neighbours(self, electrode: int) -> bool:
+        distances = np.linalg.norm(self.positions - self.positions[electrode], axis=1)
+        return bool(np.sum(distances < NEIGHBOUR) > 2)
+
+    @cached_property
+    def _eye_dipoles(self) -> Array:
+        return np.sum([self._dipole_fields(eye + np.array(EYE_SHIFTS)) for eye in EYES], axis=0)
+
+    @cached_property
+    def _eye_fields(self) -> Array:
+        return self._bases(self._eye_dipoles)
+
+    @cached_property
+    def _brain_fields(self) -> Array:
+        return self._bases(self._dipole_fields(_brain_grid()))
+
+    def _dipole_fields(self, places: Array) -> Array:
+        """Return places x electrodes x 3: the fields of a dipole along each axis."""
+        offsets = self.positions - places[:, None]
+        return offsets / np.linalg.norm(offsets, axis=2, keepdims=True) ** 3
+
+    def _bases(self, fields: Array) -> Array:
+        """Return an orthonormal basis for each set of fields, as these channels record them."""
+        axes, sizes, _ = np.linalg.svd(self.potentials(self.derivation) @ fields, False)
+        return axes * (sizes > 1e-6 * sizes[:, :1])[:, None]
+
+    def _best_fit(self, bases: Array, maps: Array) -> float:
+        potentials = self.potentials(np.reshape(maps, (len(maps), -1)).astype(np.float64))
+        explained = np.sum((bases.mT @ potentials) ** 2, axis=(1, 2))
+        return float(explained.max() / max(np.sum(potentials**2), 1e-300))
+
+
+def _on_standard_head(names: list[str], positions: Array) -> Array:
+    """Return the standard places of named electrodes, or else move and scale the measured ones."""
+    if all(map(is_standard, names)):
+        return np.array([standard_places()[key(name)] for name in names])
+    terms = np.column_stack([2 * positions, np.ones(len(positions))])
+    sphere, _, rank, _ = np.linalg.lstsq(terms, np.sum(positions**2, axis=1), 1e-4)
+    if rank < 4 or len(positions) < 8:
+        return positions
+    offsets = positions - sphere[:3]
+    return CENTRE + offsets * RADIUS / np.linalg.norm(offsets, axis=1).mean()
+
+
+@cache
+def _brain_grid() -> Array:
+    axis = np.arange(-0.075, 0.076, 0.015)
+    offsets = np.stack(np.meshgrid(axis, axis, axis[axis > -0.04]), axis=-1).reshape(-1, 3)
+    return CENTRE + offsets[np.linalg.norm(offsets, axis=1) < 0.8 * RADIUS]
