@@ -14,6 +14,7 @@ SUITES = [
     "audio",
     "intelligibility",
     "eeg",
+    "brain_kept",
     "geometry",
     "scale",
     "interfaces",

@@ -145,6 +145,25 @@ def contaminated(
     return raws[0].pick(names[:n_channels]), raws[1].pick(names[:n_channels])
 
 
+def sleep_laboratory(seed: int, seconds: float) -> tuple[Array, Array, mne.Info]:
+    """Return brain and eye signals in uV on 19 channels, both mastoids and two EOG electrodes."""
+    info, xyz, centre = _cap()
+    extra = {"M1": [-1, -0.3, -0.5], "M2": [1, -0.3, -0.5], "LOC": [-0.65, 0.7, -0.55],
+             "ROC": [0.65, 0.7, -0.35]}  # fmt: skip
+    for k, (name, direction) in enumerate(extra.items(), start=19):
+        xyz[k] = info["chs"][k]["loc"][:3] = centre + 0.095 * _unit(np.array(direction))
+        mne.rename_channels(info, {info.ch_names[k]: name})
+    n, rng = round(seconds * SFREQ), np.random.default_rng([seed, 9])
+    brain = _brain(rng, info, centre, n)[:23]
+    eyes = sum(_artifact(kind, rng, xyz - centre, n)[:23] for kind in ("blink", "saccade"))
+    # Each map has a peak of 1, and here that is at an EOG electrode.
+    return brain, 2 * eyes, mne.pick_info(info, range(23))
+
+
+def _unit(vector: Array) -> Array:
+    return vector / np.linalg.norm(vector)
+
+
 def score(cleaned: mne.io.BaseRaw, dirty: mne.io.BaseRaw, clean: mne.io.BaseRaw) -> Score:
     """Compare with the truth in 1-40 Hz after average reference, without the outer seconds.
 

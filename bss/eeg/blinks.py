@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import signal
+from scipy import ndimage, signal
 
 from bss.arrays import Array
 from bss.eeg.head import Head
@@ -23,13 +23,16 @@ SMALLEST = 0.35  # of the usual blink
 SAME_MAP = 0.9  # the cosine between two pulses' maps
 # The rest were set between the blinks of eight people, and ten clinical recordings cut to small
 # caps. The mean blink is 0.07 to 0.17 s wide, a spike under 0.05 s, and a slow wave over 0.3 s.
-BLINK_SECONDS, BLINK_HEIGHT = (0.045, 0.26), 5
+BLINK_SECONDS, BLINK_HEIGHT = (0.045, 0.22), 5
+DOWNWARD_SECONDS = 0.16  # the most, if they point down as slow waves do. The cornea is positive.
+FADED = 0.42  # of its size by the eyes, which is the most that a blink has at F3
 UNPLACED_SECONDS = 0.06  # the least width, where no map helps to rule out a spike
 SINGLE_HEIGHT = 8  # for a pulse that is the only one of its kind
 SLOW_SECONDS = 0.13  # from this width up, a pulse may be half of a slow wave
 ONE_SOURCE = 0.94  # of the mean pulse's power is one map times one waveform; discharges travel
 TROUGH_BEFORE, TROUGH_AFTER = 0.55, 0.42  # of the height
-STEEP, STEEP_IN_TRAINS = 0.33, 0.2  # the middle channel's share of the largest
+STEEP, STEEP_IF_PERIODIC = 0.33, 0.2  # the middle channel's share of the largest
+LONGEST_TRAIN = 20  # blinks in a row
 SPIKES = 0.04  # the share of the power above 15 Hz in a train of pulses
 
 
@@ -87,8 +90,13 @@ def _pulses_in(x: Array, rate: float) -> list[Array]:
         "width": np.multiply(PULSE_SECONDS, rate),
         "wlen": round(1.5 * rate),
     }
-    both = (signal.find_peaks(sign * slow, **options)[0] for sign in (1, -1))
-    return [peaks[smooth[peaks]] for peaks in both]
+    both = []
+    for upright in (slow, -slow):
+        peaks, _ = signal.find_peaks(upright, **options)
+        # Beside a larger wave of the other sign, a pulse is only that wave's lobe.
+        deepest = ndimage.maximum_filter1d(-upright, round(1.2 * rate))
+        both.append(peaks[smooth[peaks] & (upright[peaks] > 0.8 * deepest[peaks])])
+    return both
 
 
 def _by_map(X: Array, peaks: Array, heights: Array, rate: float) -> Iterator[Array]:
@@ -123,18 +131,35 @@ def _is_from_the_eyes(
         return as_a_whole and head.blink_fit(pattern) > thresholds.eye_field
     if sizes[0] ** 2 < ONE_SOURCE * np.sum(sizes**2):
         return False
+    if _is_periodic(pulses, rate) and _middle_share(pattern) > STEEP_IF_PERIODIC:
+        return False
     if not head.frontal.any():
-        return _middle_share(pattern) < (STEEP_IN_TRAINS if _in_trains(pulses, rate) else STEEP)
+        return _middle_share(pattern) < STEEP
+    return head.blink_fit(pattern) > thresholds.eye_field - 0.05 and _fades(pattern, head)
+
+
+def _fades(pattern: Array, head: Head) -> bool:
+    """Whether the far channels show little of it, or with a reference on the forehead, the near."""
     frontal = head.derivation[:, head.frontal].any(axis=1)
-    near, far = (np.abs(pattern[rows]).max(initial=0) for rows in (frontal, ~frontal))
-    # With a reference on the forehead, it is the far channels that show a blink.
-    return head.blink_fit(pattern) > thresholds.eye_field - 0.05 and (far < 0.6 or near < 0.45)
+    if frontal.all():
+        return True
+    near, far = pattern[frontal][np.abs(pattern[frontal]).argmax()], pattern[~frontal]
+    if abs(near) < FADED * np.abs(far).max():
+        return True
+    return bool(np.median(far / near) < FADED)
 
 
 def _middle_share(pattern: Array) -> float:
     """The eyes' field is steep: it has faded at half of the electrodes, the reference included."""
     values = np.sort(np.append(pattern, 0))
     return float((values[(len(values) - 1) // 2] - values[0]) / np.ptp(values))
+
+
+def _is_periodic(pulses: Pulses, rate: float) -> bool:
+    """People can blink in time, but discharges do so far more often."""
+    gaps = np.diff(pulses.samples)
+    steady = len(gaps) >= 10 and spread(gaps) < 0.3 * np.median(gaps)
+    return steady or _in_trains(pulses, rate)
 
 
 def _in_trains(pulses: Pulses, rate: float) -> bool:
@@ -147,24 +172,35 @@ def _has_a_blinks_waveform(pulses: Pulses, X: Array, wide: Array, rate: float, h
     if np.median(np.abs(slow[samples])) < BLINK_HEIGHT * spread(slow):
         return False
     if _in_trains(pulses, rate):
+        pauses = np.flatnonzero(np.diff(samples, prepend=-np.inf, append=np.inf) > rate)
+        if np.diff(pauses).max() > LONGEST_TRAIN:
+            return False
         half = round(0.15 * rate)
         fast = around(band(x, rate, 15, 45), samples, half, half)
         if np.median(fast.var(axis=1) / around(x, samples, half, half).var(axis=1)) > SPIKES:
             return False
     shapes = _shapes_at(band(pulses.sign * wide[pulses.row], rate, None, 25), samples, rate)
     (width,), (from_rest,) = _measure(shapes.mean(axis=0, keepdims=True), rate)
+    if _each_like_a_blink(pulses.sign * wide[pulses.row], samples, rate).mean() < 0.6:
+        return False
     least = BLINK_SECONDS[0] if head.frontal.any() else UNPLACED_SECONDS
     if _in_trains(pulses, rate):  # which have no rest between their pulses
         return bool(least < width < SLOW_SECONDS)
-    return bool(least < width < BLINK_SECONDS[1] and from_rest)
+    most = BLINK_SECONDS[1] if pulses.sign > 0 else DOWNWARD_SECONDS
+    return bool(least < width < most and from_rest)
 
 
 def blinks_in(x: Array, rate: float) -> Array:
     """Return the blinks of a source that is known to have some, scaled so that their mean is 1."""
     peaks = _pulses_in(fast := band(x, rate, 1, None), rate)[0]
     peaks = peaks[fast[peaks] > SMALLEST]
+    return peaks[_each_like_a_blink(x, peaks, rate)]
+
+
+def _each_like_a_blink(x: Array, peaks: Array, rate: float) -> Array:
+    """Single pulses vary more than their mean does, and are noisier."""
     widths, from_rest = _measure(_shapes_at(band(x, rate, None, 12), peaks, rate), rate)
-    return peaks[widths < np.where(from_rest, 1.5 * BLINK_SECONDS[1], SLOW_SECONDS)]
+    return widths < np.where(from_rest, 1.5 * BLINK_SECONDS[1], SLOW_SECONDS)
 
 
 def _shapes_at(x: Array, peaks: Array, rate: float) -> Array:

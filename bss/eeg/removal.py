@@ -92,7 +92,7 @@ class Removal:
             # What a user marks as bad without naming an artifact has no estimate, and goes whole.
             if component.label in ARTIFACTS:
                 signal = levelled(sources[:, k], EYE_GLITCH if component.label == "eye" else GLITCH)
-                brain = without_glitches(brains[:, k].ravel(), GLITCH, joins)
+                brain = levelled(brains[:, k], GLITCH)
                 artifact, leaked = estimator.artifact(
                     k, signal, brain, self.rate, joins, beats, blinks
                 )

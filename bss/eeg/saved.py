@@ -161,8 +161,9 @@ def _edited(table: tables.Table, stored: dict[str, Any]) -> list[Component]:
 
 
 def _from_json(fields: dict[str, Any]) -> Component:
-    evidence = {side: tuple(fields.get(side, ())) for side in ("evidence_for", "evidence_against")}
-    return Component(**fields | evidence)
+    for side in ("evidence_for", "evidence_against"):
+        fields[side] = tuple(fields.get(side, ()))
+    return Component(**fields)
 
 
 def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:

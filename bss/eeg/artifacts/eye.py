@@ -23,6 +23,7 @@ SETTLING = 0.02  # of a movement's slope is allowed for half a second around it,
 SPARSE = 0.15  # of the slope's power in rare, steep moments; noise has under 0.01
 ALONE = 0.5  # the most power that may come with a movement from elsewhere, over its own
 FEWEST_STEPS, STEPS_BY_CHANCE = 3, 2  # in all; a minute
+LARGER_IN_EOG = 1.4  # times its size on the scalp
 FEWEST_BLINKS, WITH_BLINKS = 5, 5
 FAINTLY_OCULAR = 0.75
 STEP, CLEAR_STEP = 3, 4  # in spreads of the slope
@@ -34,24 +35,26 @@ def examine(it: Features) -> Finding | None:
     if it.head.tells_eyes and (finding := _rest_of_the_blinks(it)):
         return finding
     finding = Finding([*_movements(it)])
-    eog, correlation, size = _best_eog(it)
-    if follows := correlation >= it.thresholds.eog_correlation:
+    moves, (eog, correlation, size) = bool(finding.support), _best_eog(it)
+    follows = correlation >= it.thresholds.eog_correlation
+    if follows:
         finding.support.append(f"follows the channel {eog} (correlation {correlation:.2f})")
-    if not finding.support:
-        finding.objections.append("it shows neither blinks nor shifts of gaze")
     finding.support += it.iclabel_says("eye", it.thresholds.iclabel_eye)
     if not finding.support:
         return None
-    if it.head.tells_eyes:
-        _weigh_the_map(it, finding, confirmed=follows and size > 1)
-    elif it.blink_share <= 0.5 and not follows:
-        finding.objections += it.iclabel_objects
-    elif it.blink_share <= 0.5:
-        # An EOG electrode records the frontal lobes too, but less than the scalp over them does.
-        steep = np.median(it.weights) < 0.2 and not it.head.far_from_eyes
-        if size < (0.8 if steep else 2):
+    # An EOG electrode records the frontal lobes too. It sees several sources there, though, and
+    # none as large as the scalp over it does.
+    least = LARGER_IN_EOG if it.head.frontal.any() else 1.5 * LARGER_IN_EOG
+    confirmed = follows and size > (0.8 if correlation > 0.95 else least)
+    if not moves and not confirmed:
+        finding.objections.append("it shows neither blinks nor shifts of gaze")
+        if follows:
             finding.objections.append(f"it is only {size:.1f} times as large there as on the scalp")
-    finding.throughout = follows and correlation > 0.8 and size > 0.8
+    if it.head.tells_eyes:
+        _weigh_the_map(it, finding, confirmed)
+    elif it.blink_share <= 0.5:
+        finding.objections += it.iclabel_objects
+    finding.throughout = confirmed and correlation > 0.8
     return finding
 
 
