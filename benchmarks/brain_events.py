@@ -1,5 +1,6 @@
 """Brain events from dipoles inside a head, and the caps that people record them with."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import mne
@@ -81,7 +82,7 @@ def brain_event(event, raw, rng):
 
 
 def night(seed, seconds=80):
-    """Return (with eye movements, without): awake, in light sleep and in deep sleep, that long each.
+    """Return (with eye movements, without): awake, in light and in deep sleep, that long each.
 
     No two waves are alike. Each starts somewhere in the frontal lobes and travels backwards.
     The reference is the mastoids, and LOC and ROC see the frontal lobes as well as the eyes.
@@ -107,7 +108,7 @@ def night(seed, seconds=80):
 def bipolar(raw):
     rows = dict(zip((NEW_NAMES.get(n, n) for n in raw.ch_names), raw.get_data(), strict=True))
     chains = [chain.split() for chain in DOUBLE_BANANA.split(",")]
-    pairs = [pair for chain in chains for pair in zip(chain, chain[1:], strict=False)]
+    pairs = [pair for chain in chains for pair in pairwise(chain)]
     info = mne.create_info(["-".join(pair) for pair in pairs], raw.info["sfreq"], "eeg")
     return mne.io.RawArray([rows[first] - rows[second] for first, second in pairs], info)
 

@@ -42,7 +42,7 @@ def clinical_segments(data):
 
 
 def power_left(before, after, span=LABELLED):
-    """Return the share of 1 to 20 Hz power that is left away from the eyes, in the average reference."""
+    """Return the share of 1 to 20 Hz power left away from the eyes, in the average reference."""
     names = [name for name in before.copy().pick("eeg").ch_names if name not in NEAR_THE_EYES]
     x, y = (band(raw.get_data(names), raw.info["sfreq"], 1, 20)[:, span] for raw in (before, after))
     return float(y.var(axis=0).sum() / x.var(axis=0).sum())

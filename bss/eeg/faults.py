@@ -7,10 +7,10 @@ import numpy as np
 from scipy import ndimage
 
 from bss.arrays import Array
-from bss.eeg.blinks import candidates
 from bss.eeg.channels import Channels
 from bss.eeg.excerpt import Excerpt
 from bss.eeg.head import Head
+from bss.eeg.pulses import candidates
 from bss.eeg.recording import Recording
 from bss.eeg.signals import spread, standardised
 

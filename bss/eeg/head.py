@@ -27,6 +27,7 @@ BLINK_MOMENTS = [(0, 0.3, 1), (0, 1, 1), (0, 1, 0.3)]  # forwards and up
 # The eyes' three fields can fit nearly any map of fewer electrodes.
 WHOLE_CAP_ELECTRODES = 12
 NEIGHBOUR = 0.08  # metres: as far as the 10-20 system's neighbours are apart
+FOCAL = 0.15  # of a map's peak. The skull blurs any source in the head over more at its neighbours.
 EARS = ("a1", "a2", "m1", "m2")
 
 

@@ -13,7 +13,7 @@ FEWEST_CHANNELS = 8
 JUMP = 15  # in spreads of the source
 ABRUPT = 0.7  # of its height within 10 ms. A spike takes 20 ms or more to rise.
 BEYOND_THE_BRAIN = 1e-3  # volts
-BURST = 8  # times the quiet power, which the brain's background seldom reaches
+BURST = 8  # times the floor, which the brain's background seldom reaches
 
 
 def examine(it: Features) -> Finding | None:
@@ -43,7 +43,7 @@ def estimate(source: Source) -> Estimate:
 
     def gain(_: Array, power: Array) -> Array:
         floor = 2 * quiet_power(power := ndimage.uniform_filter(power, 3))
-        bursts = np.mean(power > BURST * floor, axis=1, keepdims=True) > 0
+        bursts = (power > BURST * floor).any(axis=1, keepdims=True)
         return wiener_gain(power, floor) * (bursts | source.throughout)
 
     return Estimate(masked(source.signal, source.rate, 0.5, gain))

@@ -6,12 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg.head import Head
+from bss.eeg.head import FOCAL, Head
 from bss.eeg.preparation import Prepared
-from bss.eeg.signals import periodograms
+from bss.eeg.signals import band, periodograms
 from bss.eeg.thresholds import Thresholds
-
-FOCAL = 0.15  # of a map's peak. The skull blurs a source in the brain over more at its neighbours.
 
 
 @dataclass(eq=False)
@@ -48,6 +46,10 @@ class Features:
     @property
     def thresholds(self) -> Thresholds:
         return self.prepared.thresholds
+
+    @cached_property
+    def slow(self) -> Array:
+        return band(self.source, self.rate, None, 8)
 
     @cached_property
     def weights(self) -> Array:

@@ -13,22 +13,26 @@ from bss.arrays import Array
 from bss.eeg.artifacts.evidence import Features, Finding
 from bss.eeg.artifacts.source import Estimate, Source
 from bss.eeg.joins import closed
-from bss.eeg.signals import around, band, flagged, local_power, moving_mean, spread, widened
+from bss.eeg.saccades import steep_moments
+from bss.eeg.signals import band, flagged, local_power, moving_mean, spread, widened
 
+# Detection. The limits were set on the real recordings and the simulations of the benchmarks.
+AT_THE_FRONT, FAINTLY_OCULAR = 0.7, 0.75  # of a map's peak, and of its power: less is no suspect
+FEWEST_SACCADES, SACCADES_BY_CHANCE = 3, 2  # in all; a minute
+SPARSE = 0.15  # of the slope's power in rare, steep moments; noise has under 0.01
+ALONE = 0.5  # the most power that may come with a movement from elsewhere, over its own
+LARGER_IN_EOG = 1.4  # times its size on the scalp. Saccades had 2.7, and frontal waves up to 1.1.
+# Times its usual activity. A blink's second component had 7 to 13, and brain components under 3.
+WITH_BLINKS, FEWEST_BLINKS = 5, 5
+
+# The estimate. Tuned on simulated 8 and 19 channels, for the least error and the most brain kept.
 SLOPE_BELOW, EYES_BELOW = 9, 20  # Hz: where movements are looked for, and all that the eyes make
 GAZE_BELOW = 4.5  # Hz: most of the power of shifts of gaze
 LEAK_CORNER = 4.0  # Hz: the brain's spectrum is taken to be flat below this, and to fall above
-BY_CHANCE = 2  # times its usual power, which the EEG's slope often has for a moment
+BY_CHANCE = 2  # times its usual power, which the EEG often has for a moment
 SETTLING = 0.02  # of a movement's slope is allowed for half a second around it, for filters' tails
-SPARSE = 0.15  # of the slope's power in rare, steep moments; noise has under 0.01
-ALONE = 0.5  # the most power that may come with a movement from elsewhere, over its own
-FEWEST_STEPS, STEPS_BY_CHANCE = 3, 2  # in all; a minute
-LARGER_IN_EOG = 1.4  # times its size on the scalp
-FEWEST_BLINKS, WITH_BLINKS = 5, 5
-FAINTLY_OCULAR = 0.75
-STEP, CLEAR_STEP = 3, 4  # in spreads of the slope
-SACCADE_SECONDS = 0.08  # for which the slope is over half its peak; a delta wave's is 0.11 or more
 RESTLESS = 4  # clear saccades a minute
+FAINT_STEP = 3  # in spreads of the slope
 
 
 def examine(it: Features) -> Finding | None:
@@ -66,9 +70,9 @@ def _rest_of_the_blinks(it: Features) -> Finding | None:
     blinks = it.prepared.blinks
     if it.blink_share > 0.5 or len(blinks) < FEWEST_BLINKS:
         return None
-    if it.weights[it.head.frontal].max() < 0.7 or it.head.eye_fit(it.map) < 2 / 3:
+    if it.weights[it.head.frontal].max() < AT_THE_FRONT or it.head.eye_fit(it.map) < 2 / 3:
         return None
-    power = local_power(np.gradient(band(it.source, it.rate, None, 8)), it.rate, 0.5)
+    power = local_power(np.gradient(it.slow), it.rate, 0.5)
     if (rise := np.median(power[blinks]) / np.median(power)) < WITH_BLINKS:
         return None
     return Finding([f"is {rise:.0f} times as active during the blinks, largest at {it.peak}"])
@@ -80,34 +84,37 @@ def _movements(it: Features) -> Iterator[str]:
     if it.blink_share > 0.5:
         yield f"holds most of the {len(it.prepared.blinks)} blinks, largest at {it.peak}"
         return
-    if not head.frontal.any() or it.weights[head.frontal].max() < 0.7:
+    if not head.frontal.any() or it.weights[head.frontal].max() < AT_THE_FRONT:
         return
     if head.eye_fit(it.map) < FAINTLY_OCULAR or (it.is_focal and not head.tells_eyes):
         return
-    steps, n_steep = _saccades(it.wide, it.rate)
-    fewest = max(FEWEST_STEPS, n_steep / 4, STEPS_BY_CHANCE * len(it.source) / it.rate / 60)
+    moments, minutes = steep_moments(it.wide, it.rate), len(it.source) / it.rate / 60
+    steps = moments.saccades
+    fewest = max(FEWEST_SACCADES, len(moments.samples) / 4, SACCADES_BY_CHANCE * minutes)
     ups = np.mean(np.gradient(it.source)[steps] > 0) if len(steps) else 0
     # Gaze has to come back. The edges of a sawtooth rhythm all point one way.
     if len(steps) >= fewest and 0.15 < ups < 0.85:
         yield f"{len(steps)} sudden steps like shifts of gaze, largest at {it.peak}"
-    elif head.tells_eyes:
-        slow = band(it.source, it.rate, None, 8)
-        steep = np.abs(slope := np.gradient(slow)) > 4 * spread(slope)
-        # A burst of muscle has steep slopes too, but most of its power is in faster waves.
-        smooth = np.sum((it.source - slow)[steep] ** 2) < np.sum(slow[steep] ** 2)
-        if smooth and np.sum(slope[steep] ** 2) > SPARSE * np.sum(slope**2):
-            yield f"rests between sudden movements, largest at {it.peak}"
+    elif head.tells_eyes and _moves_seldom(it):
+        yield f"rests between sudden movements, largest at {it.peak}"
+
+
+def _moves_seldom(it: Features) -> bool:
+    slope = np.gradient(it.slow)
+    steep = np.abs(slope) > 4 * spread(slope)
+    # A burst of muscle has steep slopes too, but most of its power is in faster waves.
+    smooth = np.sum((it.source - it.slow)[steep] ** 2) < np.sum(it.slow[steep] ** 2)
+    return bool(smooth and np.sum(slope[steep] ** 2) > SPARSE * np.sum(slope**2))
 
 
 def _best_eog(it: Features) -> tuple[str, float, float]:
     """Return the EOG channel most like it, their correlation, and its size there over the scalp."""
     best = "", 0.0, 0.0
-    slow = band(it.source, it.rate, None, 8) if it.eog else it.source
     for name, eog in it.eog.items():
-        product = abs(float(slow @ eog))
-        correlation = product / max(float(np.linalg.norm(slow) * np.linalg.norm(eog)), 1e-30)
+        product, power = abs(float(it.slow @ eog)), float(it.slow @ it.slow)
+        correlation = product / max(float(np.sqrt(power * (eog @ eog))), 1e-30)
         if correlation > best[1]:
-            best = name, correlation, product / float(slow @ slow) / np.abs(it.map).max()
+            best = name, correlation, product / power / np.abs(it.map).max()
     return best
 
 
@@ -131,7 +138,7 @@ def _weigh_the_map(it: Features, finding: Finding, confirmed: bool) -> None:
 
 def _comes_with_other_waves(it: Features) -> bool:
     """Whether, at its steepest slopes, the EEG has an event of like size that is not the eyes'."""
-    slope = np.diff(band(it.source, it.rate, None, 8))
+    slope = np.diff(it.slow)
     peaks, _ = signal.find_peaks(np.abs(slope), 4 * spread(slope), distance=0.3 * it.rate)
     if not len(peaks):
         return False
@@ -144,23 +151,30 @@ def _comes_with_other_waves(it: Features) -> bool:
 def estimate(source: Source) -> Estimate:
     """Follow the source while the eyes move, and hold still while they rest."""
     x, rate = source.continuous, source.rate
-    slow = band(x, rate, None, EYES_BELOW, order=4) + (source.signal - x)
-    # Eyes that often make clear saccades also make some that are too small to be sure of.
-    per_minute = 60 * rate * moving_mean(flagged(_saccades(x, rate)[0], len(x)), rate, 60)
-    restless = np.clip(2 * per_minute / RESTLESS - 1, 0, 1)
+    saccades = flagged(steep_moments(x, rate).saccades, len(x))
+    restless = np.clip(2 * 60 * rate * moving_mean(saccades, rate, 60) / RESTLESS - 1, 0, 1)
     slope, leak = local_power(_relative_slope(x, rate), rate, 0.06), _leak(source)
     if not source.unmixed and not source.throughout:
-        ocular = _like_the_eyes(source, restless)
+        # Brain events share this component, so whatever is neither a blink nor a step is leak.
+        ocular = _blinks_and_steps(source, saccades, restless > 0)
         leak = np.maximum(leak, moving_mean(slope * ~ocular, rate, 0.8) / BY_CHANCE)
         slope *= ocular
     excess = moving_mean(np.maximum(slope - source.thresholds.eye_movement * leak, 0), rate, 0.04)
-    settling = SETTLING * moving_mean(moving_mean(excess, rate, 0.5), rate, 0.5)
-    seen = _smooth(slow, np.maximum(excess + settling, 1e-6), leak, source)
-    unseen = band(closed(slow - seen, source.joins), rate, None, GAZE_BELOW, order=4)
-    unseen += slow - seen - closed(slow - seen, source.joins)
+    movement = excess + SETTLING * moving_mean(moving_mean(excess, rate, 0.5), rate, 0.5)
+
+    slow = _low_passed(source.signal, EYES_BELOW, source)
+    seen = _smooth(slow, np.maximum(movement, 1e-6), leak, source)
+    unseen = _low_passed(slow - seen, GAZE_BELOW, source)
     if source.throughout:
         return Estimate(seen + unseen)
-    return Estimate(seen, unseen * restless / np.maximum(leak / BY_CHANCE, 1))
+    # Eyes that often make clear saccades also make some that are too small to be seen.
+    return Estimate(seen, presumed=unseen * restless / np.maximum(leak / BY_CHANCE, 1))
+
+
+def _low_passed(x: Array, below: float, source: Source) -> Array:
+    """Filter, and leave the steps at joins as sharp as they are."""
+    continuous = closed(x, source.joins)
+    return band(continuous, source.rate, None, below, order=4) + (x - continuous)
 
 
 def _leak(source: Source) -> Array:
@@ -201,35 +215,9 @@ def _smooth(x: Array, movement: Array, leak: Array, source: Source) -> Array:
     return linalg.solveh_banded([diagonal, np.append(-stiffness, 0)], target, lower=True)
 
 
-def _like_the_eyes(source: Source, restless: Array) -> Array:
-    """Flag the blinks and the steps. On a small cap, brain events share the eyes' component."""
+def _blinks_and_steps(source: Source, saccades: Array, restless: Array) -> Array:
+    """Flag their samples. A faint step counts only while there are clear saccades too."""
     x, rate = source.continuous, source.rate
-    peaks, levels, _ = _steep_moments(x, rate, SLOPE_BELOW, STEP)
-    steps = peaks[_stays(levels, rate) & (restless[peaks] > 0)]
-    flags = widened(flagged(np.append(steps, _saccades(x, rate)[0]), len(x)), rate, 0.08)
-    return flags | widened(flagged(source.blinks, len(x)), rate, 0.4)
-
-
-def _steep_moments(x: Array, rate: float, below: float, least: float) -> tuple[Array, Array, Array]:
-    """Return where the slope peaks above that many spreads, and signal and slope around there."""
-    slow = band(x, rate, None, below)
-    slope, half = np.gradient(slow), round(0.16 * rate)
-    peaks, _ = signal.find_peaks(np.abs(slope), least * spread(slope), distance=0.1 * rate)
-    padded = np.pad([slow, slope], ((0, 0), (half, half)), mode="edge")
-    levels, slopes = around(padded, peaks + half, half, half + 1)
-    return peaks, levels, slopes / slope[peaks, None]
-
-
-def _stays(levels: Array, rate: float) -> Array:
-    """Flag the steep moments that lead from one level to another. A spike or a wave comes back."""
-    middle, edge = levels.shape[1] // 2, round(0.05 * rate)
-    before, after = levels[:, : middle - edge + 1], levels[:, middle + edge :]
-    jumps = np.abs(after[:, 0] - before[:, -1])
-    return np.maximum(np.ptp(before, axis=1), np.ptp(after, axis=1)) < 0.7 * jumps
-
-
-def _saccades(x: Array, rate: float) -> tuple[Array, int]:
-    """Return the steps that are as quick as only a saccade is, and the number of steep moments."""
-    peaks, levels, slopes = _steep_moments(x, rate, 15, CLEAR_STEP)
-    quick = np.sum(slopes > 0.5, axis=1) < SACCADE_SECONDS * rate
-    return peaks[_stays(levels, rate) & quick & (slopes.min(axis=1) > -0.5)], len(peaks)
+    faint = flagged(steep_moments(x, rate, SLOPE_BELOW, FAINT_STEP).steps, len(x))
+    steps = widened(saccades | (faint & restless), rate, 0.08)
+    return steps | widened(flagged(source.blinks, len(x)), rate, 0.4)

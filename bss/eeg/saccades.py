@@ -1,0 +1,46 @@
+"""Shifts of gaze in a signal: steps from one level to another. A spike or a wave comes back."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import signal
+
+from bss.arrays import Array
+from bss.eeg.signals import around, band, spread
+
+AROUND_SECONDS, STEP_SECONDS = 0.16, 0.05  # to either side: what is looked at, and the step itself
+FLAT = 0.7  # of the step is the most that the signal may vary on either side
+SACCADE_SECONDS = 0.08  # for which its slope is over half the peak; that of a 3 Hz wave is for 0.11
+
+
+class Steep(NamedTuple):
+    """The moments at which a signal is steepest."""
+
+    samples: Array
+    are_steps: Array
+    are_quick: Array  # with one brief slope, and none back
+
+    @property
+    def steps(self) -> Array:
+        return self.samples[self.are_steps]
+
+    @property
+    def saccades(self) -> Array:
+        return self.samples[self.are_steps & self.are_quick]
+
+
+def steep_moments(x: Array, rate: float, below: float = 15, least: float = 4) -> Steep:
+    """Find where the slope of what lies `below` that frequency peaks above `least` spreads."""
+    slow, half = band(x, rate, None, below), round(AROUND_SECONDS * rate)
+    slope, edge = np.gradient(slow), round(STEP_SECONDS * rate)
+    peaks, _ = signal.find_peaks(np.abs(slope), least * spread(slope), distance=0.1 * rate)
+    padded = np.pad([slow, slope], ((0, 0), (half, half)), mode="edge")
+    levels, slopes = around(padded, peaks + half, half, half + 1)
+
+    before, after = levels[:, : half - edge + 1], levels[:, half + edge :]
+    jumps = np.abs(after[:, 0] - before[:, -1])
+    are_steps = np.maximum(np.ptp(before, axis=1), np.ptp(after, axis=1)) < FLAT * jumps
+
+    slopes = slopes / slope[peaks, None]
+    are_brief = np.sum(slopes > 0.5, axis=1) < SACCADE_SECONDS * rate
+    return Steep(peaks, are_steps, are_brief & (slopes.min(axis=1) > -0.5))
