@@ -11,6 +11,7 @@ from bss.arrays import Array
 from bss.eeg.recording import Recording, samples_of
 
 NONE = np.empty(0, dtype=np.intp)
+SCRAP_SECONDS = 0.15
 # As MNE, EEGLAB and BrainVision mark a join, also after an export has added a prefix.
 JOIN = re.compile(
     r"(^|/)(bad[ _]|edge[ _])?boundary$|(^|/)(new segment|dc correction)|^edge$", re.I
@@ -34,6 +35,7 @@ def marked_joins(recording: Recording, picks: list[int]) -> Array:
     nearby = np.clip(marks[:, None] + [0, -1, 1], 1, recording.n_times - 1)
     data, rows = samples_of(recording)[0], np.array(picks)[:, None, None]
     jumps = np.nansum(np.abs(data[rows, nearby] - data[rows, nearby - 1]), axis=0)
+    jumps[:, 1:][np.isin(nearby[:, 1:], marks)] = 0  # those belong to another mark
     return np.unique(nearby[np.arange(len(marks)), jumps.argmax(axis=1)])
 
 
@@ -45,6 +47,12 @@ def within(joins: Array, start: int, stop: int) -> Array:
 def segments(n_samples: int, joins: Array) -> Iterator[slice]:
     """Yield the unbroken stretches."""
     return (slice(*ends) for ends in pairwise([0, *joins.tolist(), n_samples]))
+
+
+def in_scraps(n_samples: int, joins: Array, rate: float) -> Array:
+    """Flag the samples of segments that are too short to filter."""
+    lengths = np.diff([0, *joins.tolist(), n_samples])
+    return np.repeat(lengths < SCRAP_SECONDS * rate, lengths)
 
 
 def closed(x: Array, joins: Array) -> Array:

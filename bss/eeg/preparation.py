@@ -12,7 +12,7 @@ from bss.eeg.blinks import find_blinks
 from bss.eeg.channels import Channels, listed
 from bss.eeg.excerpt import LOW, WIDE, Excerpt
 from bss.eeg.head import Head
-from bss.eeg.joins import marked_joins
+from bss.eeg.joins import in_scraps, marked_joins
 from bss.eeg.recording import Recording, samples_of, shape_of
 from bss.eeg.signals import band
 from bss.eeg.thresholds import Thresholds
@@ -132,6 +132,7 @@ def prepare(
     excerpt = Excerpt.of(data, recording.info["sfreq"], rows, marked_joins(recording, rows))
     X, wide = excerpt.take_bands(data, rows, [LOW, WIDE])
     sound = ~faults.annotated_bad(recording, excerpt)
+    sound &= ~in_scraps(len(sound), excerpt.seams, excerpt.rate)
     _require_length(sound.sum() / excerpt.rate, len(picks), " outside its bad annotations")
     if not (silent := faults.silent(data, excerpt, picks)).all():
         sound &= ~silent

@@ -13,7 +13,7 @@ from bss.eeg.components import ARTIFACTS
 from bss.eeg.drift import without_drift, without_glitches
 from bss.eeg.estimation import Estimator
 from bss.eeg.hum import without_hum
-from bss.eeg.joins import NONE, closed, segments, within
+from bss.eeg.joins import NONE, closed, in_scraps, segments, within
 from bss.eeg.recording import Recording, samples_of
 
 BLOCK_SECONDS, CONTEXT_SECONDS = 120, 15
@@ -79,10 +79,16 @@ class Removal:
         if self.whole:
             return sources, put_back
 
+        untouched = in_scraps(len(put_back), joins, self.rate)
+        for part in segments(len(put_back), joins if continuous else NONE):
+            if not np.ptp(eeg[..., part], axis=-1).any():  # a pause
+                untouched[part] = True
+
         def levelled(x: Array, glitch: float) -> Array:
             """Turn epochs x times into one row without hum, dropouts or drift."""
             row = without_glitches(self._without_hum(x, joins, continuous), glitch, joins)
-            return without_drift(row, self.rate, joins) if continuous else row - np.median(row)
+            row = without_drift(row, self.rate, joins) if continuous else row - np.median(row)
+            return row * ~untouched
 
         beats, brains = self._ecg_beats(block, eeg, joins), estimator.brain_filters @ eeg
         blinks = NONE
@@ -96,7 +102,8 @@ class Removal:
                 artifact, leaked = estimator.artifact(
                     k, signal, brain, self.rate, joins, beats, blinks
                 )
-                sources[:, k], put_back = artifact.reshape(len(block), -1), put_back | leaked
+                sources[:, k] = (artifact * ~untouched).reshape(len(block), -1)
+                put_back |= leaked
         return sources, put_back
 
     def _without_hum(self, x: Array, joins: Array, continuous: bool) -> Array:

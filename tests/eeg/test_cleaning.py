@@ -220,3 +220,16 @@ def test_blinks_that_stay_are_reported(small, tmp_path):
 def test_refusals(small, spoil, message):
     with pytest.raises(bss.InputError, match=message):
         bss.eeg.clean(spoil(small))
+
+
+def test_the_exported_ica_adds_no_offsets_to_high_passed_data(simulated, tmp_path):
+    offsets = np.random.default_rng(0).normal(0, 0.03, (19, 1))
+    raw = like(simulated.raw, simulated.raw.get_data() + offsets)
+    cleaned = bss.eeg.clean(raw, remove="whole")
+    cleaned.save_components(table := tmp_path / "a_components.tsv")
+    applied = mne.preprocessing.read_ica(tmp_path / "a-ica.fif").apply(raw.copy().filter(1, None))
+    assert np.abs(applied.get_data().mean(axis=1)).max() < 1e-6
+    assert_allclose(applied.get_data(), cleaned.raw.copy().filter(1, None).get_data(), atol=1e-6)
+    assert_allclose(cleaned.raw.get_data().mean(axis=1), raw.get_data().mean(axis=1), atol=1e-12)
+    again = bss.eeg.clean(raw, remove="whole", components=table)
+    assert_allclose(again.raw.get_data(), cleaned.raw.get_data(), atol=1e-10)

@@ -1,5 +1,6 @@
 import mne
 
+import bss
 from bss.report.eeg import eeg_report
 
 
@@ -30,3 +31,12 @@ def test_names_stay_text_and_the_patient_stays_out(small, command, tmp_path, ope
     for path in set(out.iterdir()) - {out / edf.name}:
         assert not any(secret in path.read_bytes() for secret in (b"MRN4711", b"Quill", b"2001-09"))
     assert mne.preprocessing.read_ica(out / "<i>a-ica.fif").info["meas_date"] is None
+
+
+def test_split_evidence_shows_both_sides(simulated, tmp_path, open_page):
+    cleaned = bss.eeg.clean(simulated.raw, thresholds=bss.eeg.Thresholds(eye_field=1))
+    (path := tmp_path / "report.html").write_text(eeg_report(cleaned), encoding="utf-8")
+    page, doubtful = open_page(path), cleaned.split[0]
+    for side, texts in (("for", doubtful.evidence_for), ("against", doubtful.evidence_against)):
+        shown = page.locator(f"#component-{doubtful.index}.split .{side} li").all_inner_texts()
+        assert shown == list(texts) != []

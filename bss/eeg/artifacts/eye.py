@@ -46,10 +46,7 @@ def examine(it: Features) -> Finding | None:
     finding.support += it.iclabel_says("eye", it.thresholds.iclabel_eye)
     if not finding.support:
         return None
-    # An EOG electrode records the frontal lobes too. It sees several sources there, though, and
-    # none as large as the scalp over it does.
-    least = LARGER_IN_EOG if it.head.frontal.any() else 1.5 * LARGER_IN_EOG
-    confirmed = follows and size > (0.8 if correlation > 0.95 else least)
+    confirmed = follows and _is_nearer_the_eog(it, correlation, size)
     if not moves and not confirmed:
         finding.objections.append("it shows neither blinks nor shifts of gaze")
         if follows:
@@ -116,6 +113,15 @@ def _best_eog(it: Features) -> tuple[str, float, float]:
         if correlation > best[1]:
             best = name, correlation, product / power / np.abs(it.map).max()
     return best
+
+
+def _is_nearer_the_eog(it: Features, correlation: float, size: float) -> bool:
+    """An EOG electrode records the frontal lobes too, but less than the scalp over them does."""
+    if size > (LARGER_IN_EOG if it.head.frontal.any() else 1.5 * LARGER_IN_EOG):
+        return True
+    # As large will do if the channel holds little else, and few on the scalp share it.
+    steep = np.median(it.weights) < 0.2 and not it.head.far_from_eyes
+    return bool(steep and correlation > 0.9 and size > 0.8)
 
 
 def _weigh_the_map(it: Features, finding: Finding, confirmed: bool) -> None:
