@@ -55,7 +55,10 @@ def estimate(source: Source) -> Estimate:
     found = around(band(x, rate, 0.5, None), beats, before, after)
     if len(found) < FEWEST_BEATS:
         return Estimate(np.zeros_like(x))
-    average, noise = found.mean(axis=0), found.var(axis=0).mean() / len(found)
+    # Beats that fall into a seizure or a jolt say little about the shape.
+    variances = np.mean((found - np.median(found, axis=0)) ** 2, axis=1)
+    weights = 1 / np.maximum(variances, max(np.quantile(variances, 0.25), 1e-30))
+    average, noise = np.average(found, axis=0, weights=weights), 1 / weights.sum()
     clear = moving_mean(average**2, rate, 0.05)
     shape = average * clear / (clear + 2 * noise) * signal.windows.tukey(before + after, 0.3)
     impulses = np.bincount(beats, minlength=len(x))

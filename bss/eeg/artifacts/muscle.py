@@ -16,6 +16,7 @@ LOWEST = 16.0  # Hz; nothing below this goes
 BAND = (22, 90)  # Hz, in which bursts are looked for
 PLATEAU = (32, 45)  # Hz; muscle's spectrum is flat or rising up to here
 RISE = 1.5  # times the plateau's power is allowed below it, for the muscles of the jaw
+FALLING = 0.25  # of the power around 20 Hz is too little on the plateau
 BROAD = 15  # Hz
 BURST = 4  # times the usual power
 CHANCE = 2  # times its expected power, which smoothed noise seldom exceeds
@@ -28,6 +29,8 @@ def examine(it: Features) -> Finding | None:
     fast, slow = it.power(*BAND), it.power(4, 13)
     loud = fast > BURST * np.median(fast)
     if fast[loud].sum() < 0.3 * fast.sum() or fast[loud].mean() < 0.5 * slow[loud].mean():
+        if it.power(*PLATEAU).mean() < FALLING * it.power(LOWEST, 26).mean():
+            finding.objections.append("its spectrum falls above 25 Hz, as the brain's does")
         return finding if finding.support else None
     finding.support.insert(0, f"bursts of power above 20 Hz, largest at {it.peak}")
     frequencies, frames = it.spectra
