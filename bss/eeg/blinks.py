@@ -9,6 +9,7 @@ clinical recordings and simulated sleep, all cut down to small caps.
 """
 
 import numpy as np
+from scipy import signal
 
 from bss.arrays import Array
 from bss.eeg.head import FOCAL, Head
@@ -21,6 +22,7 @@ from bss.eeg.thresholds import Thresholds
 LEEWAY = 0.05  # below `eye_field`, where the fit is not the only test of the map
 ONE_SOURCE = 0.94  # of the mean pulse's power is one map times one waveform; discharges travel
 FADED = 0.42  # of its size by the eyes, which is the most that a blink has at F3
+LARGER_IN_EOG = 1.4  # times their size on the scalp. Simulated frontal waves had up to 1.1.
 STEEP, STEEP_IF_PERIODIC = 0.33, 0.2  # the middle channel's share of the largest
 
 # The width of the mean pulse at half its height, in seconds. Blinks had 0.06 to 0.16, spikes
@@ -51,6 +53,17 @@ def find_blinks(X: Array, wide: Array, rate: float, head: Head, thresholds: Thre
     return NONE
 
 
+def blinks_in_eog(eog: Array, wide: Array, X: Array, rate: float) -> Pulses | None:
+    """Return the blinks that the EOG channels show, and that are far smaller on the scalp, X."""
+    for pulses in candidates(eog, rate, Head.unknown(len(eog))):
+        on_the_scalp = np.abs(X[:, pulses.samples].mean(axis=1)).max()
+        larger = pulses.size / len(pulses.samples) > LARGER_IN_EOG * on_the_scalp
+        upright = pulses.sign * wide[pulses.row]
+        if larger and _each_like_a_blink(upright, pulses.samples, rate).mean() >= MOST_OF_THEM:
+            return pulses
+    return None
+
+
 def blinks_in(x: Array, rate: float) -> Array:
     """Return the blinks of a source that is known to have some, scaled so that their mean is 1."""
     high_passed = band(x, rate, 1, None)
@@ -79,7 +92,17 @@ def _is_from_the_eyes(
         return False
     if not head.frontal.any():
         return _middle_share(pattern) < STEEP
-    return head.blink_fit(pattern) > thresholds.eye_field - LEEWAY and _fades(pattern, head)
+    # Discharges point down. So do the blinks of some amplifiers, whose map has to be the surer.
+    least = thresholds.eye_field + (-LEEWAY if _is_upright(pulses, head) else LEEWAY)
+    alike_everywhere = head.frontal.all() and pattern.min() > 0.8  # which leaves nothing to fit
+    return alike_everywhere or (head.blink_fit(pattern) > least and _fades(pattern, head))
+
+
+def _is_upright(pulses: Pulses, head: Head) -> bool:
+    """Whether the front of the head is positive. A far channel shows that as a dip."""
+    weight = head.derivation[pulses.row, head.frontal].sum()
+    is_far = head.frontal.any() and weight <= 0
+    return pulses.sign == (-1 if is_far else 1)
 
 
 def _fades(pattern: Array, head: Head) -> bool:
@@ -111,8 +134,16 @@ def _has_a_blinks_waveform(pulses: Pulses, X: Array, wide: Array, rate: float, h
     narrowest = NARROWEST if head.frontal.any() else NARROWEST_WITHOUT_POSITIONS
     if pulses.are_in_trains(rate):  # which have no rest between their pulses
         return bool(narrowest < width < QUICK) and not _like_a_seizure(x, samples, rate)
-    widest = WIDEST if pulses.sign > 0 else WIDEST_DOWNWARDS
-    return bool(narrowest < width < widest and from_rest)
+    if _is_upright(pulses, head):
+        return bool(narrowest < width < WIDEST and from_rest)
+    # A spike and the wave after it both point down.
+    return bool(narrowest < width < WIDEST_DOWNWARDS and from_rest and _has_one_peak(mean[0], rate))
+
+
+def _has_one_peak(shape: Array, rate: float) -> bool:
+    middle, half = len(shape) // 2, round(0.35 * rate)
+    near = shape[middle - half : middle + half] / shape[middle]
+    return len(signal.find_peaks(near, height=0.2, prominence=0.12)[0]) == 1
 
 
 def _like_a_seizure(x: Array, samples: Array, rate: float) -> bool:
@@ -126,4 +157,4 @@ def _like_a_seizure(x: Array, samples: Array, rate: float) -> bool:
 def _each_like_a_blink(x: Array, peaks: Array, rate: float) -> Array:
     """Single pulses vary more than their mean does, and are noisier."""
     widths, from_rest = width_and_rest(shapes_at(band(x, rate, None, 12), peaks, rate), rate)
-    return widths < np.where(from_rest, 1.5 * WIDEST, QUICK)
+    return widths < np.where(from_rest, 1.5 * WIDEST, WIDEST)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from bss.eeg.channels import Channels, listed
 from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition
 from bss.eeg.effect import Effect
+from bss.eeg.orientation import misplaced_blinks
 from bss.eeg.preparation import Prepared
 from bss.eeg.recording import Recording
 
@@ -103,9 +105,22 @@ class Cleaned:
         return [*lines, *self.effect.sentences(), *self._notes(), *self.remarks]
 
     def warnings(self) -> list[str]:
-        if not self.effect.blinks_remain or "eye" not in self.artifacts:
+        if "eye" not in self.artifacts:
             return []
-        return ["Much of the blinks is left. Look for them in the report, and mark that component."]
+        if self.effect.blinks_remain:
+            return [
+                "Much of the blinks is left. Look for them in the report, and mark that component."
+            ]
+        if self._misplaced_blinks and all(component.label != "eye" for component in self.removed):
+            return [
+                f"Pulses shaped like blinks stay, as the positions put {self._misplaced_blinks} "
+                "away from the eyes. If they are blinks, give the right positions with --montage."
+            ]
+        return []
+
+    @cached_property
+    def _misplaced_blinks(self) -> str | None:
+        return misplaced_blinks(self.prepared)
 
     def _notes(self) -> Iterator[str]:
         excerpt, channels = self.prepared.excerpt, self.channels

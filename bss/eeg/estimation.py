@@ -50,20 +50,24 @@ class Estimator:
             in_the_way = [kind for kind in ARTIFACTS if own.label in FAST or kind not in FAST]
             others = [c.index for c in self.components if c is own or c.label in in_the_way]
             along = pattern / (pattern @ pattern)
-            rows.append(along - along @ A[:, others] @ W[others])
+            brain = np.setdiff1d(range(len(W)), others)
+            beyond = along - along @ A @ W if len(W) < len(A) else 0  # what no component holds
+            rows.append(along @ A[:, brain] @ W[brain] + beyond)
         return np.array(rows)
 
-    @cached_property
-    def blink_filter(self) -> Array | None:
-        """That of the source which shows the blinks best, or None if they are of no concern."""
-        heights = self.decomposition.unmixing @ self.prepared.blink_map
-        if not heights.any() or all(component.label != "eye" for component in self.removed):
-            return None
-        return self.decomposition.unmixing[np.abs(heights).argmax()]
+    def blink_signal(self, eeg: Array, eog: Array) -> Array | None:
+        """Return the EOG channel or the source that shows the blinks best, scaled to their mean.
 
-    def blinks(self, x: Array, rate: float, joins: Array) -> Array:
-        """Return the blinks in what `blink_filter` gives."""
-        return blinks_in(closed(x, joins) / (self.blink_filter @ self.prepared.blink_map), rate)
+        Both inputs are ... x channels x samples. If blinks are of no concern, return None.
+        """
+        prepared, unmixing = self.prepared, self.decomposition.unmixing
+        if not len(prepared.blinks) or all(it.label != "eye" for it in self.removed):
+            return None
+        if pulses := prepared.blinks_in_eog:
+            return eog[..., pulses.row, :] * (pulses.sign * len(pulses.samples) / pulses.size)
+        heights = unmixing @ prepared.blink_map
+        best = np.abs(heights).argmax()
+        return unmixing[best] / heights[best] @ eeg
 
     def artifact(
         self,
@@ -76,10 +80,19 @@ class Estimator:
         blinks: Array,
     ) -> tuple[Array, Array]:
         """Return the artifact in the k-th source, and flags for where something was put back."""
-        component, head, thresholds = self.removed[k], self.prepared.head, self.prepared.thresholds
-        unmixed = head.unmixes_eyes and head.eye_fit(self.maps[:, k]) > thresholds.eye_field
+        component, prepared = self.removed[k], self.prepared
+        blink_share = self.decomposition.shares_of(prepared.blink_map)[component.index]
         source = Source(
-            signal, brain, rate, joins, thresholds, ecg_beats, blinks, component.throughout, unmixed
+            signal=signal,
+            brain=brain,
+            rate=rate,
+            joins=joins,
+            thresholds=prepared.thresholds,
+            ecg_beats=ecg_beats,
+            blinks=blinks,
+            holds_blinks=blink_share > 0.5,
+            throughout=component.throughout,
+            unmixed=component.label == "eye" and prepared.head.is_surely_a_blink(self.maps[:, k]),
         )
         estimate = KINDS[component.label].estimate(source)
         if component.label == "eye" and "muscle" in self.artifacts:
@@ -97,8 +110,8 @@ class Estimator:
             return (rows.astype(wide.dtype) @ wide).astype(np.float64)
 
         blinks = NONE
-        if self.blink_filter is not None:
-            blinks = self.blinks(filtered(self.blink_filter), rate, seams)
+        if (x := self.blink_signal(wide, prepared.eog[1][:, prepared.sound])) is not None:
+            blinks = blinks_in(closed(x, seams), rate)
         signals, brains = filtered(self.filters), filtered(self.brain_filters)
         for k, component in enumerate(self.removed):
             found = self.artifact(k, signals[k], brains[k], rate, seams, ecg_beats, blinks)[0]

@@ -23,11 +23,13 @@ from bss.eeg.channels import (
 CENTRE, RADIUS = np.array([0, 0.015, 0.045]), 0.097
 # Heads differ, so the eyes are tried this far in front of and above their usual place.
 EYE_SHIFTS = [(0, front, up) for front in (-0.015, -0.005, 0.005) for up in (-0.015, 0, 0.012)]
+HEART = np.array([-0.03, 0.045, -0.25])
 BLINK_MOMENTS = [(0, 0.3, 1), (0, 1, 1), (0, 1, 0.3)]  # forwards and up
 # The eyes' three fields can fit nearly any map of fewer electrodes.
 WHOLE_CAP_ELECTRODES = 12
 NEIGHBOUR = 0.08  # metres: as far as the 10-20 system's neighbours are apart
 FOCAL = 0.15  # of a map's peak. The skull blurs any source in the head over more at its neighbours.
+SURE_FIELD = 0.94  # real blinks had 0.96 or more
 EARS = ("a1", "a2", "m1", "m2")
 
 
@@ -64,21 +66,27 @@ class Head:
             bipolar=len({pair[1] for pair in pairs if pair} - set(EARS)) > 1,
         )
 
+    @classmethod
+    def unknown(cls, n_channels: int) -> "Head":
+        return cls(
+            [], np.empty((0, 3)), np.empty((n_channels, 0)), np.zeros(n_channels, bool), False
+        )
+
     @cached_property
     def frontal(self) -> Array:
         """Flag the electrodes that are near the eyes."""
         return near_the_eyes(self.positions)
 
     @property
-    def tells_eyes(self) -> bool:
-        """Whether the cap covers enough of the head for a map to tell the eyes from the brain."""
-        front_and_back = self.frontal.any() and (self.positions[:, 1] < CENTRE[1]).any()
-        return bool(len(self.names) >= WHOLE_CAP_ELECTRODES and front_and_back)
+    def is_whole(self) -> bool:
+        """Whether the cap covers enough of the head for a map to show where its source is."""
+        front = self.positions[:, 1] > CENTRE[1]
+        return bool(len(self.names) >= WHOLE_CAP_ELECTRODES and front.any() and not front.all())
 
     @property
-    def unmixes_eyes(self) -> bool:
-        """Whether there are enough frontal electrodes for the eyes and the brain beside them."""
-        return self.tells_eyes and bool(self.frontal.sum() >= 4)
+    def tells_eyes(self) -> bool:
+        """Whether a map can tell the eyes from the frontal lobes."""
+        return self.is_whole and bool(self.frontal.any())
 
     @property
     def far_from_eyes(self) -> bool:
@@ -106,9 +114,15 @@ class Head:
         fields = self._eye_dipoles @ np.transpose(BLINK_MOMENTS)
         return self._best_fit(self._bases(fields.mT.reshape(-1, len(self.names), 1)), maps)
 
-    def distant_fit(self, maps: Array) -> float:
-        """The same for a source as far away as the heart, whose field is an even slope."""
-        return self._best_fit(self._bases(self.positions[None]), maps)
+    def is_surely_a_blink(self, pattern: Array) -> bool:
+        """No patch of cortex makes so steep a field, but it takes a few electrodes to see that."""
+        dense = self.is_whole and self.frontal.sum() >= 4
+        return bool(dense and self.blink_fit(pattern) > SURE_FIELD)
+
+    def heart_fit(self, maps: Array) -> float:
+        """The same for a dipole in the chest. So far from it, its field is nearly an even slope."""
+        fields = np.array([self._dipole_fields(HEART[None])[0], self.positions])
+        return self._best_fit(self._bases(fields), maps)
 
     def dipole_fit(self, maps: Array) -> float:
         """The same for the best single dipole in the brain."""

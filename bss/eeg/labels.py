@@ -74,30 +74,19 @@ def _decide(index: int, it: Features, variance: float) -> Component:
 def _features(
     decomposition: Decomposition, prepared: Prepared, data: Array, channels: Channels
 ) -> Iterator[Features]:
-    def recorded(kind: str) -> dict[str, Array]:
-        picks = channels.of_type(kind)
-        rows = prepared.excerpt.take(data, picks)[:, prepared.sound]
-        return dict(zip(channels.select(picks).names, rows, strict=True))
-
     rate, X = prepared.excerpt.rate, prepared.X[:, prepared.sound]
     maps, unmixing = decomposition.mixing, decomposition.unmixing
     sources = prepared.sources(unmixing)
     wide = closed(unmixing.astype(X.dtype) @ prepared.wide[:, prepared.sound], prepared.seams)
-    eog = {name: band(x, rate, None, 8) for name, x in recorded("eog").items()}
-    beats = heart.ecg_beats(recorded("ecg").values(), X, rate)
-    blink_shares = _shares_of(prepared.blink_map, decomposition)
+    slow_eog = band(prepared.eog[0][:, prepared.sound], rate, None, 8)
+    eog = dict(zip(channels.select(prepared.eog_picks).names, slow_eog, strict=True))
+    leads = prepared.excerpt.take(data, channels.of_type("ecg"))[:, prepared.sound]
+    beats = heart.ecg_beats(leads, X, rate)
+    blink_shares = decomposition.shares_of(prepared.blink_map)
     for k, opinion in enumerate(_ask_iclabel(sources, maps, prepared)):
         yield Features(
             sources[k], wide[k], maps[:, k], blink_shares[k], opinion, prepared, eog, beats
         )
-
-
-def _shares_of(pattern: Array, decomposition: Decomposition) -> Array:
-    """Return how much of a pattern over the channels each component makes up."""
-    if not pattern.any():
-        return np.zeros(len(decomposition.unmixing))
-    pattern = pattern / np.linalg.norm(pattern)
-    return (decomposition.unmixing @ pattern) * (pattern @ decomposition.mixing)
 
 
 def _ask_iclabel(sources: Array, maps: Array, prepared: Prepared) -> list[dict[str, float]]:

@@ -4,25 +4,45 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss.eeg.blinks import find_blinks
 from bss.eeg.channels import is_standard
+from bss.eeg.head import SURE_FIELD, Head
 from bss.eeg.preparation import Prepared
 
-# Any map can be tried in four directions, so more is asked of it than in the stated one.
-SURE_FIELD, FEWEST_BLINKS = 0.95, 3
+FEWEST_BLINKS = 3
 QUARTER_TURN = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
 
 
 def facing_forwards(prepared: Prepared) -> Prepared:
     """Turn the positions by quarters if only that makes the channels' pulses blinks."""
     channels, head = prepared.channels, prepared.head
-    named = 2 * sum(map(is_standard, head.names)) > len(head.names)
-    if named or not head.tells_eyes or len(prepared.blinks):
+    if not _may_face_elsewhere(prepared) or not head.is_whole:
         return prepared
     positions, middle = channels.positions, np.nanmean(channels.positions, axis=0)
     for _ in range(3):
         positions = (positions - middle) @ QUARTER_TURN + middle
         turned = replace(prepared, channels=replace(channels, positions=positions, realigned=True))
+        # A map that is tried in four directions has to fit better than in the stated one.
         enough = len(turned.blinks) >= FEWEST_BLINKS
         if enough and turned.head.blink_fit(turned.blink_map) > SURE_FIELD:
             return turned
     return prepared
+
+
+def misplaced_blinks(prepared: Prepared) -> str | None:
+    """Return the channel of any pulses that would be blinks if the positions were not known.
+
+    They may as well be discharges, so they stay.
+    """
+    if not _may_face_elsewhere(prepared):
+        return None
+    X, wide = prepared.X[:, prepared.sound], prepared.wide[:, prepared.sound]
+    pulses = find_blinks(X, wide, prepared.excerpt.rate, Head.unknown(len(X)), prepared.thresholds)
+    if len(pulses) < FEWEST_BLINKS:
+        return None
+    return prepared.channels.labels[np.abs(X[:, pulses].sum(axis=1)).argmax()]
+
+
+def _may_face_elsewhere(prepared: Prepared) -> bool:
+    names = prepared.head.names
+    return 2 * sum(map(is_standard, names)) < len(names) and not len(prepared.blinks)

@@ -8,11 +8,12 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.eeg import faults, units
-from bss.eeg.blinks import find_blinks
+from bss.eeg.blinks import blinks_in_eog, find_blinks
 from bss.eeg.channels import Channels, listed
 from bss.eeg.excerpt import LOW, WIDE, Excerpt
 from bss.eeg.head import Head
 from bss.eeg.joins import in_scraps, marked_joins
+from bss.eeg.pulses import Pulses
 from bss.eeg.recording import Recording, samples_of, shape_of
 from bss.eeg.signals import band
 from bss.eeg.thresholds import Thresholds
@@ -38,6 +39,8 @@ class Prepared:
     sound: Array  # flags the samples outside bad stretches
     unused: dict[str, str]  # the other EEG channels, with the reason for each
     thresholds: Thresholds
+    eog_picks: list[int]
+    eog: Array  # those channels, filtered as X and as wide
 
     @property
     def bad_channels(self) -> dict[str, str]:
@@ -59,10 +62,22 @@ class Prepared:
         return np.flatnonzero(broken) + 1
 
     @cached_property
-    def blinks(self) -> Array:
-        """The samples at which the channels show a blink, counted among the sound ones."""
+    def _blinks_on_the_scalp(self) -> Array:
         X, wide = self.X[:, self.sound], self.wide[:, self.sound]
         return find_blinks(X, wide, self.excerpt.rate, self.head, self.thresholds)
+
+    @cached_property
+    def blinks_in_eog(self) -> Pulses | None:
+        """Those that an EOG channel shows, if the EEG alone shows none."""
+        if not self.eog_picks or len(self._blinks_on_the_scalp):
+            return None
+        eog, wide = self.eog[..., self.sound]
+        return blinks_in_eog(eog, wide, self.X[:, self.sound], self.excerpt.rate)
+
+    @property
+    def blinks(self) -> Array:
+        """The samples at which the channels show a blink, counted among the sound ones."""
+        return self.blinks_in_eog.samples if self.blinks_in_eog else self._blinks_on_the_scalp
 
     @cached_property
     def blink_map(self) -> Array:
@@ -150,7 +165,9 @@ def prepare(
     # A recording that is just long enough is not refused for a jolt or two.
     _require_length(sound.sum() / excerpt.rate, len(picks), " that is sound", leeway=1.5)
     reasons = {channels.names[k]: why for k, why in sorted((bad | unused).items())}
-    return Prepared(excerpt, picks, good, X, wide, sound, reasons, thresholds)
+    eog_picks = channels.of_type("eog")
+    eog = excerpt.take_bands(data, eog_picks, [LOW, WIDE])
+    return Prepared(excerpt, picks, good, X, wide, sound, reasons, thresholds, eog_picks, eog)
 
 
 def _require_length(seconds: float, n_channels: int, which: str, leeway: float = 1) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.eeg.artifacts import heart
+from bss.eeg.blinks import blinks_in
 from bss.eeg.components import ARTIFACTS
 from bss.eeg.drift import without_drift, without_glitches
 from bss.eeg.estimation import Estimator
@@ -92,8 +93,9 @@ class Removal:
 
         beats, brains = self._ecg_beats(block, eeg, joins), estimator.brain_filters @ eeg
         blinks = NONE
-        if (blink_filter := estimator.blink_filter) is not None:
-            blinks = estimator.blinks(levelled(blink_filter @ eeg, EYE_GLITCH), self.rate, joins)
+        eog = np.nan_to_num(block[:, estimator.prepared.eog_picks])
+        if (x := estimator.blink_signal(eeg, eog)) is not None:
+            blinks = blinks_in(closed(levelled(x, EYE_GLITCH), joins), self.rate)
         for k, component in enumerate(estimator.removed):
             # What a user marks as bad without naming an artifact has no estimate, and goes whole.
             if component.label in ARTIFACTS:

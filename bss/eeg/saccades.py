@@ -10,6 +10,7 @@ from bss.eeg.signals import around, band, spread
 
 AROUND_SECONDS, STEP_SECONDS = 0.16, 0.05  # to either side: what is looked at, and the step itself
 FLAT = 0.7  # of the step is the most that the signal may vary on either side
+BACK, NOISE = 0.2, 1.3  # the most slope back: of the step's own, plus spreads of the slope
 SACCADE_SECONDS = 0.08  # for which its slope is over half the peak; that of a 3 Hz wave is for 0.11
 
 
@@ -33,7 +34,8 @@ def steep_moments(x: Array, rate: float, below: float = 15, least: float = 4) ->
     """Find where the slope of what lies `below` that frequency peaks above `least` spreads."""
     slow, half = band(x, rate, None, below), round(AROUND_SECONDS * rate)
     slope, edge = np.gradient(slow), round(STEP_SECONDS * rate)
-    peaks, _ = signal.find_peaks(np.abs(slope), least * spread(slope), distance=0.1 * rate)
+    usual = spread(slope)
+    peaks, _ = signal.find_peaks(np.abs(slope), least * usual, distance=0.1 * rate)
     padded = np.pad([slow, slope], ((0, 0), (half, half)), mode="edge")
     levels, slopes = around(padded, peaks + half, half, half + 1)
 
@@ -41,6 +43,9 @@ def steep_moments(x: Array, rate: float, below: float = 15, least: float = 4) ->
     jumps = np.abs(after[:, 0] - before[:, -1])
     are_steps = np.maximum(np.ptp(before, axis=1), np.ptp(after, axis=1)) < FLAT * jumps
 
-    slopes = slopes / slope[peaks, None]
-    are_brief = np.sum(slopes > 0.5, axis=1) < SACCADE_SECONDS * rate
-    return Steep(peaks, are_steps, are_brief & (slopes.min(axis=1) > -0.5))
+    heights = np.abs(slope[peaks])
+    slopes = slopes * np.sign(slope[peaks, None])
+    # The allowance for noise is lenient with faint steps, whose loss would cost little.
+    are_steps &= -slopes.min(axis=1) < BACK * heights + NOISE * usual
+    are_quick = np.sum(slopes > heights[:, None] / 2, axis=1) < SACCADE_SECONDS * rate
+    return Steep(peaks, are_steps, are_quick & (-slopes.min(axis=1) < heights / 2))

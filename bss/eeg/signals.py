@@ -72,6 +72,13 @@ def periodograms(x: Array, rate: float, seconds: float = 1) -> tuple[Array, Arra
     return scipy.fft.rfftfreq(length, 1 / rate), power
 
 
+def without_silence(power: Array) -> Array:
+    """Leave out the windows (rows) of short-time spectra that lie in padding or in a pause."""
+    sizes = power.sum(axis=1)
+    moving = sizes[sizes >= 1e-12 * sizes.max()]
+    return power[sizes >= 1e-6 * np.quantile(moving, 0.9)]
+
+
 def half_overlapping(x: Array, length: int) -> Array:
     """Return one signal's windows (rows), placed as ICLabel places them."""
     starts = np.ceil(np.arange(2 * (len(x) // length) - 1) * length / 2).astype(int)

@@ -6,7 +6,16 @@ import pytest
 
 import bss
 from benchmarks import brain_kept
-from benchmarks.brain_events import CAPS, EVENTS, SLEEP_MONTAGE, brain_event, night, only
+from benchmarks.brain_events import (
+    CAPS,
+    EVENTS,
+    SLEEP_MONTAGE,
+    Event,
+    brain_event,
+    bump,
+    night,
+    only,
+)
 from benchmarks.brain_kept import ours
 from benchmarks.contaminate import contaminated
 from bss.eeg.signals import band
@@ -95,3 +104,34 @@ def test_a_gamma_rhythm_is_not_muscle():
     cleaned = bss.eeg.clean(mne.io.RawArray(raw.get_data() + event, raw.info))
     assert not cleaned.removed
     assert any("narrow rhythm at 40 Hz" in component.reason for component in cleaned.split)
+
+
+def sharp_wave(t):
+    return -bump(t, 0.15, 0.04) - 0.4 * bump(t, 0.35, 0.08)
+
+
+def spike(t):
+    return 0.3 * bump(t, 0.14, 0.02) - bump(t, 0.1, 0.012) - 0.3 * bump(t, 0.25, 0.06)
+
+
+EIGHT = "Fp1 Fp2 C3 C4 P7 P8 O1 O2"
+LOOKALIKES = {  # each with its cap, or None for all 19 channels
+    "a heartbeat": (Event(spike, 0.4, 0.5, 60, [0, -1, 0.1], 0.4), None),
+    "a heartbeat, on few channels": (Event(spike, 0.4, 1, 100, [-1, -0.3, 0.1], 0.35), EIGHT),
+    "a sideways glance": (Event(sharp_wave, 0.7, 5, 150, [-0.85, 0.5, -0.25], 0.2), None),
+    "blinks": (Event(sharp_wave, 0.7, 5, 200, [0, 1, 0.15], 0.3), EIGHT),
+    "a pop": (Event(spike, 0.4, 5, 200, [-0.68, 0, 0.73], 0.1), EIGHT),
+}
+
+
+@pytest.mark.parametrize("artifact", LOOKALIKES)
+def test_discharges_stay_that_look_like(artifact):
+    (event, names), shares = LOOKALIKES[artifact], []
+    cap = only(names) if names else CAPS["10-20, EEG only"]
+    for seed in SEEDS:
+        raw = contaminated(seed, 19, 40, kinds=())[1]
+        added = brain_event(event, raw, np.random.default_rng(seed))
+        both = cap(mne.io.RawArray(raw.get_data() + added, raw.info))
+        signals = (band(r.get_data() - cap(raw).get_data(), 250, 1, 45) for r in (ours(both), both))
+        shares.append(brain_kept.share_kept(*signals))
+    assert np.mean(shares) > 0.9

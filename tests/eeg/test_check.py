@@ -22,7 +22,7 @@ def noise(seed):
 
 
 def beside(brain):
-    return Source(brain, brain, RATE, NONE, bss.eeg.Thresholds(), NONE, NONE, False, True)
+    return Source(brain, brain, RATE, NONE, bss.eeg.Thresholds(), NONE, NONE, False, False, True)
 
 
 @pytest.mark.parametrize("sign", [1, -1])

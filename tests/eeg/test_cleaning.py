@@ -233,3 +233,8 @@ def test_the_exported_ica_adds_no_offsets_to_high_passed_data(simulated, tmp_pat
     assert_allclose(cleaned.raw.get_data().mean(axis=1), raw.get_data().mean(axis=1), atol=1e-12)
     again = bss.eeg.clean(raw, remove="whole", components=table)
     assert_allclose(again.raw.get_data(), cleaned.raw.get_data(), atol=1e-10)
+
+
+def test_a_recording_that_is_mostly_padding(small):
+    X = np.pad(small.get_data(), ((0, 0), (0, 3 * small.n_times)))
+    assert bss.eeg.clean(like(small, X)).effect.blinks_gone > 0.88

@@ -86,3 +86,9 @@ def test_bad_channels_are_marked_in_the_result(small, command, tmp_path, format)
     raw.export(path) if format else raw.save(path)
     assert command("clean", path, "-o", tmp_path / "out", "--no-report", *format)[0] == 0
     assert "C4" in mne.io.read_raw(tmp_path / "out/a_raw.fif").info["bads"]
+
+
+def test_blinks_that_no_turn_explains_stay_with_a_warning(simulated):
+    upside_down = placed(simulated.raw, np.eye(3)[[0, 2, 1]], [f"E{k}" for k in range(19)])
+    (warning,) = bss.eeg.clean(upside_down).warnings()
+    assert "--montage" in warning

@@ -3,6 +3,7 @@ import pytest
 
 import bss
 from benchmarks.eeg import REAL, real_effect
+from bss.eeg.signals import band
 
 
 @pytest.mark.parametrize("name", REAL)
@@ -38,3 +39,21 @@ def test_others_are_refused(data, command, tmp_path, name, reason):
     code, _, errors = command("clean", data / name, "-o", tmp_path)
     assert (code, list(tmp_path.iterdir())) == (1, [])
     assert reason in errors
+
+
+@pytest.mark.parametrize("name", ["S001R01.edf", "S001R03.edf"])
+@pytest.mark.parametrize(
+    ("eeg", "eog", "least"),
+    [
+        ("Fp1. Fp2.", "", 0.88),
+        ("Fp1. O1..", "", 0.88),
+        ("Fp1. Fp2. C3.. C4.. P7.. P8.. O1.. O2..", "", 0.88),
+        ("F3.. F4.. C3.. C4.. O1.. O2..", "Af7. Af8.", 0.55),
+    ],
+)
+def test_real_blinks_go_on_small_caps(data, name, eeg, eog, least):
+    raw = bss.eeg.load(data / "eeg" / name)
+    during = band(raw.get_data("Fp1.")[0], 160, 1, 10) > 150e-6
+    raw.pick(f"{eeg} {eog}".split()).set_channel_types(dict.fromkeys(eog.split(), "eog"))
+    before, after = (band(r.get_data(0)[0], 160, 1, 10) for r in (raw, bss.eeg.clean(raw).raw))
+    assert 1 - after[during].sum() / before[during].sum() > least

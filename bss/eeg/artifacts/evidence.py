@@ -11,6 +11,8 @@ from bss.eeg.preparation import Prepared
 from bss.eeg.signals import band, periodograms
 from bss.eeg.thresholds import Thresholds
 
+DIPOLAR = 0.85  # the usual line for a brain component is a residual variance of 15%
+
 
 @dataclass(eq=False)
 class Finding:
@@ -69,6 +71,17 @@ class Features:
     def is_focal(self) -> bool:
         """Whether the map is one electrode alone, as no source in the head or the eyes is."""
         return len(self.weights) > 3 and np.sort(self.weights)[-2] < FOCAL
+
+    @cached_property
+    def dipole_fit(self) -> float:
+        return self.head.dipole_fit(self.map)
+
+    @property
+    def is_dipolar(self) -> list[str]:
+        """Return as a piece of evidence that the map is that of a patch of cortex, if it is."""
+        if not self.head.is_whole or self.is_focal or self.dipole_fit < DIPOLAR:
+            return []
+        return [f"{self.dipole_fit:.0%} of its map is a field from the brain"]
 
     @cached_property
     def spectra(self) -> tuple[Array, Array]:

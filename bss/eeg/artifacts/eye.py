@@ -12,6 +12,7 @@ from scipy import linalg, signal
 from bss.arrays import Array
 from bss.eeg.artifacts.evidence import Features, Finding
 from bss.eeg.artifacts.source import Estimate, Source
+from bss.eeg.blinks import LARGER_IN_EOG
 from bss.eeg.joins import closed
 from bss.eeg.saccades import steep_moments
 from bss.eeg.signals import band, flagged, local_power, moving_mean, spread, widened
@@ -21,7 +22,6 @@ AT_THE_FRONT, FAINTLY_OCULAR = 0.7, 0.75  # of a map's peak, and of its power: l
 FEWEST_SACCADES, SACCADES_BY_CHANCE = 3, 2  # in all; a minute
 SPARSE = 0.15  # of the slope's power in rare, steep moments; noise has under 0.01
 ALONE = 0.5  # the most power that may come with a movement from elsewhere, over its own
-LARGER_IN_EOG = 1.4  # times its size on the scalp. Saccades had 2.7, and frontal waves up to 1.1.
 # Times its usual activity. A blink's second component had 7 to 13, and brain components under 3.
 WITH_BLINKS, FEWEST_BLINKS = 5, 5
 
@@ -32,6 +32,7 @@ LEAK_CORNER = 4.0  # Hz: the brain's spectrum is taken to be flat below this, an
 BY_CHANCE = 2  # times its usual power, which the EEG often has for a moment
 SETTLING = 0.02  # of a movement's slope is allowed for half a second around it, for filters' tails
 RESTLESS = 4  # clear saccades a minute
+LOUD = 3  # times its usual power, at which the leak has an event
 FAINT_STEP = 3  # in spreads of the slope
 
 
@@ -48,7 +49,7 @@ def examine(it: Features) -> Finding | None:
         return None
     confirmed = follows and _is_nearer_the_eog(it, correlation, size)
     if not moves and not confirmed:
-        finding.objections.append("it shows neither blinks nor shifts of gaze")
+        finding.objections.append("no blinks or shifts of gaze could be found in it")
         if follows:
             finding.objections.append(f"it is only {size:.1f} times as large there as on the scalp")
     if it.head.tells_eyes:
@@ -69,10 +70,15 @@ def _rest_of_the_blinks(it: Features) -> Finding | None:
         return None
     if it.weights[it.head.frontal].max() < AT_THE_FRONT or it.head.eye_fit(it.map) < 2 / 3:
         return None
-    power = local_power(np.gradient(it.slow), it.rate, 0.5)
-    if (rise := np.median(power[blinks]) / np.median(power)) < WITH_BLINKS:
+    if (rise := _rise_at(blinks, np.gradient(it.slow), it.rate)) < WITH_BLINKS:
         return None
     return Finding([f"is {rise:.0f} times as active during the blinks, largest at {it.peak}"])
+
+
+def _rise_at(blinks: Array, slope: Array, rate: float) -> float:
+    """Return how many times its usual power a slope has during the blinks."""
+    power = local_power(slope, rate, 0.5)
+    return float(np.median(power[blinks]) / max(np.median(power), 1e-30)) if len(blinks) else 0
 
 
 def _movements(it: Features) -> Iterator[str]:
@@ -92,7 +98,8 @@ def _movements(it: Features) -> Iterator[str]:
     # Gaze has to come back. The edges of a sawtooth rhythm all point one way.
     if len(steps) >= fewest and 0.15 < ups < 0.85:
         yield f"{len(steps)} sudden steps like shifts of gaze, largest at {it.peak}"
-    elif head.tells_eyes and _moves_seldom(it):
+    # A temporal lobe's sharp waves have the map of a sideways glance, but are never steps.
+    elif head.tells_eyes and (len(steps) or head.is_surely_a_blink(it.map)) and _moves_seldom(it):
         yield f"rests between sudden movements, largest at {it.peak}"
 
 
@@ -174,7 +181,7 @@ def estimate(source: Source) -> Estimate:
     if source.throughout:
         return Estimate(seen + unseen)
     # Eyes that often make clear saccades also make some that are too small to be seen.
-    return Estimate(seen, presumed=unseen * restless / np.maximum(leak / BY_CHANCE, 1))
+    return Estimate(seen, presumed=unseen * restless * np.clip(LOUD - leak, 0, 1))
 
 
 def _low_passed(x: Array, below: float, source: Source) -> Array:
@@ -226,4 +233,8 @@ def _blinks_and_steps(source: Source, saccades: Array, restless: Array) -> Array
     x, rate = source.continuous, source.rate
     faint = flagged(steep_moments(x, rate, SLOPE_BELOW, FAINT_STEP).steps, len(x))
     steps = widened(saccades | (faint & restless), rate, 0.08)
-    return steps | widened(flagged(source.blinks, len(x)), rate, 0.4)
+    rise = _rise_at(source.blinks, _relative_slope(x, rate), rate)
+    if not source.holds_blinks and rise < WITH_BLINKS:
+        return steps
+    middles = np.minimum(source.blinks + round(0.05 * rate), len(x) - 1)  # the lid opens slowly
+    return steps | widened(flagged(middles, len(x)), rate, 0.36)

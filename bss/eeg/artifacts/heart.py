@@ -22,6 +22,7 @@ FEWEST_BEATS = 8
 # Set between the hearts and the discharges of ten clinical recordings.
 STEADY = 0.08  # the median change from one interval to the next, over the interval
 COVERAGE = 0.8  # of the recording lies in intervals of the usual length
+FAR_BETTER = 0.5  # of what the heart's field leaves unexplained is left by a dipole in the brain
 IN_QRS = 0.7  # of the mean beat's power up to the T wave
 
 
@@ -39,9 +40,10 @@ def examine(it: Features) -> Finding | None:
         finding.objections.append(f"only {agreement}")
     elif len(beats):
         finding.objections += [*_unlike_a_heart(it.source, beats, it.rate, it.thresholds)]
-        finding.objections += _unlike_its_field(it)
         if it.map.mean() ** 2 > 0.8 * np.mean(it.map**2):
             finding.spared_as = "it is alike on all channels and so belongs to the reference"
+        else:
+            finding.objections += _unlike_its_field(it)
     else:
         finding.objections.append("it has no regular beats")
     return finding if finding.support else None
@@ -142,8 +144,9 @@ def _unlike_a_heart(x: Array, beats: Array, rate: float, thresholds: Thresholds)
 
 
 def _unlike_its_field(it: Features) -> list[str]:
-    if len(it.head.names) < 8 or it.head.distant_fit(it.map) > 0.7:
-        return []
-    if (fit := it.head.dipole_fit(it.map)) < 0.85:
-        return []
-    return [f"{fit:.0%} of its map is a field from the brain", *it.iclabel_objects]
+    """Discharges and evoked responses can be as regular and as brief as a heartbeat."""
+    if not it.head.is_whole:
+        return ["without an ECG channel, it takes a whole cap with positions to rule out the brain"]
+    if 1 - it.dipole_fit < FAR_BETTER * (1 - it.head.heart_fit(it.map)):
+        return it.is_dipolar
+    return []

@@ -7,6 +7,7 @@ from bss.arrays import Array
 from bss.eeg.artifacts.evidence import Features, Finding
 from bss.eeg.artifacts.masking import masked
 from bss.eeg.artifacts.source import Estimate, Source
+from bss.eeg.hum import MAINS
 
 LOWEST = 45  # Hz; a steady response of the brain is usually driven at 40
 
@@ -24,6 +25,8 @@ def examine(it: Features) -> Finding | None:
         return None
     if not _tones(frequencies, frames).any():
         finding.objections.append(f"it has no steady tone above {LOWEST} Hz")
+    elif min(abs(tone - mains * round(tone / mains)) for mains in MAINS) > 1.5:
+        finding.objections += it.is_dipolar  # as of a steady response to a flicker
     return finding
 
 

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from bss.arrays import Array
+from bss.eeg.signals import without_silence
 
 OVERLAP = 4
 QUIET = 0.3  # the quantile of the power over time at which an artifact counts as absent
@@ -32,8 +33,7 @@ def masked(x: Array, rate: float, seconds: float, gain: Gain) -> Array:
 
 def quiet_power(power: Array) -> Array:
     """Return each frequency's power while the artifact is absent, leaving out silent windows."""
-    sizes = power[::2].sum(axis=1)
-    return np.quantile(power[::2][sizes >= 1e-6 * np.quantile(sizes, 0.9)], QUIET, axis=0)
+    return np.quantile(without_silence(power[::2]), QUIET, axis=0)
 
 
 def wiener_gain(power: Array, floor: Array) -> Array:

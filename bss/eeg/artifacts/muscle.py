@@ -45,6 +45,8 @@ def examine(it: Features) -> Finding | None:
     ):
         finding.objections.append("the bursts are strongest below 20 Hz, as spikes are")
         finding.objections += it.iclabel_objects
+    elif np.median(rise[(frequencies >= LOWEST) & (frequencies < 28)]) < CHANCE and it.is_dipolar:
+        finding.objections += it.iclabel_objects  # broad gamma starts higher than muscle does
     return finding
 
 

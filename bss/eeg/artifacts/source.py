@@ -22,8 +22,9 @@ class Source:
     thresholds: Thresholds
     ecg_beats: Array  # empty unless an ECG channel shows a pulse
     blinks: Array  # their peaks, in whichever component shows them best
+    holds_blinks: bool  # most of them are in this component
     throughout: bool  # the artifact is known to be there also while nothing stands out
-    unmixed: bool  # the cap and the map are good enough to keep frontal brain events out of it
+    unmixed: bool  # its map is surely a blink's, so whatever moves in it is the eyes
 
     @cached_property
     def continuous(self) -> Array:
