@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bss.arrays import Array
-from bss.eeg.artifacts import KINDS, muscle
+from bss.eeg.artifacts import KINDS, eye, muscle
 from bss.eeg.artifacts.source import Source
 from bss.eeg.blinks import blinks_in
 from bss.eeg.check import checked
@@ -18,7 +18,9 @@ from bss.eeg.preparation import Prepared
 from bss.eeg.signals import band, local_power
 
 FAST = ("muscle", "line")  # the kinds that leave slow waves alone
-RARE = 0.05  # of the time. Leaving out that much costs less than a projection that harms the rest.
+# An artifact that is there for this share of the time is better left to the rejection of epochs,
+# if a projection would take this share of the EEG along its map.
+RARE, COSTLY = 0.05, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,14 @@ class Estimator:
     @cached_property
     def maps(self) -> Array:
         return self.decomposition.mixing[:, [component.index for component in self.removed]]
+
+    @cached_property
+    def artifact_maps(self) -> Array:
+        """Those with which an estimate is subtracted. A projection has to keep to `maps`."""
+        maps, eyes = self.maps.copy(), [it.label == "eye" for it in self.removed]
+        if any(eyes):
+            maps[:, eyes] = eye.refitted_maps(maps[:, eyes], self.filters[eyes], self.prepared)
+        return maps
 
     @cached_property
     def brain_filters(self) -> Array:
@@ -118,6 +128,6 @@ class Estimator:
             parts = closed(np.array([found, signals[k] - found, brains[k]]), seams)
             artifact, leak, brain = band(parts, rate, 1, None if component.label == "line" else 45)
             present = np.mean(local_power(artifact, rate, 0.5) > leak.var())
-            costly = leak.var() > 2 * prepared.thresholds.max_brain_loss * np.var(leak + brain)
+            costly = leak.var() > COSTLY * np.var(leak + brain)
             if leak.var() > artifact.var() or (present < RARE and costly):
                 yield component.index

@@ -69,7 +69,8 @@ class Removal:
         return put_back
 
     def _subtract(self, block: Array, artifacts: Array) -> None:
-        block[:, self.estimator.prepared.picks] -= self.estimator.maps @ artifacts
+        maps = self.estimator.maps if self.whole else self.estimator.artifact_maps
+        block[:, self.estimator.prepared.picks] -= maps @ artifacts
 
     def _artifacts(self, block: Array, joins: Array, continuous: bool) -> tuple[Array, Array]:
         """Return epochs x components x times, and flags for the samples with something put back."""
@@ -80,27 +81,26 @@ class Removal:
         if self.whole:
             return sources, put_back
 
-        untouched = in_scraps(len(put_back), joins, self.rate)
-        for part in segments(len(put_back), joins if continuous else NONE):
-            if not np.ptp(eeg[..., part], axis=-1).any():  # a pause
-                untouched[part] = True
+        untouched = _untouched(eeg, joins, self.rate, continuous)
 
         def levelled(x: Array, glitch: float) -> Array:
-            """Turn epochs x times into one row without hum, dropouts or drift."""
-            row = without_glitches(self._without_hum(x, joins, continuous), glitch, joins)
-            row = without_drift(row, self.rate, joins) if continuous else row - np.median(row)
-            return row * ~untouched
+            """Take dropouts and drift out of a signal."""
+            x = without_glitches(x, glitch, joins)
+            x = without_drift(x, self.rate, joins) if continuous else x - np.median(x)
+            return x * ~untouched
 
-        beats, brains = self._ecg_beats(block, eeg, joins), estimator.brain_filters @ eeg
-        blinks = NONE
+        beats, blinks = self._ecg_beats(block, eeg, joins), NONE
         eog = np.nan_to_num(block[:, estimator.prepared.eog_picks])
         if (x := estimator.blink_signal(eeg, eog)) is not None:
+            (x,) = self._without_hum(x[:, None], joins, continuous)
             blinks = blinks_in(closed(levelled(x, EYE_GLITCH), joins), self.rate)
+        signals = self._without_hum(sources, joins, continuous)
+        brains = self._without_hum(estimator.brain_filters @ eeg, joins, continuous)
         for k, component in enumerate(estimator.removed):
             # What a user marks as bad without naming an artifact has no estimate, and goes whole.
             if component.label in ARTIFACTS:
-                signal = levelled(sources[:, k], EYE_GLITCH if component.label == "eye" else GLITCH)
-                brain = levelled(brains[:, k], GLITCH)
+                signal = levelled(signals[k], EYE_GLITCH if component.label == "eye" else GLITCH)
+                brain = levelled(brains[k], GLITCH) if component.label == "eye" else brains[k]
                 artifact, leaked = estimator.artifact(
                     k, signal, brain, self.rate, joins, beats, blinks
                 )
@@ -109,15 +109,27 @@ class Removal:
         return sources, put_back
 
     def _without_hum(self, x: Array, joins: Array, continuous: bool) -> Array:
-        parts = [x[:, part] for part in segments(x.shape[1], joins)] if continuous else [x]
+        """Turn epochs x signals x times into signals x samples."""
         hum = self.estimator.prepared.excerpt.hum
-        return np.concatenate([without_hum(part, self.rate, hum).ravel() for part in parts])
+        if continuous:
+            parts = (x[0, :, part] for part in segments(x.shape[-1], joins))
+            return np.hstack([without_hum(part, self.rate, hum) for part in parts])
+        return np.hstack(list(without_hum(x, self.rate, hum)))
 
     def _ecg_beats(self, block: Array, eeg: Array, joins: Array) -> Array:
         if not self.ecg or all(it.label != "heart" for it in self.estimator.removed):
             return NONE
         leads = closed(np.nan_to_num(np.hstack(list(block[:, self.ecg]))), joins)
         return heart.ecg_beats(leads, np.hstack(list(eeg)), self.rate)
+
+
+def _untouched(eeg: Array, joins: Array, rate: float, continuous: bool) -> Array:
+    """Flag the samples of scraps between joins, and of pauses."""
+    flags = in_scraps(eeg[:, 0].size, joins, rate)
+    if continuous and len(joins):
+        for part in segments(len(flags), joins):
+            flags[part] |= not np.ptp(eeg[..., part], axis=-1).any()
+    return flags
 
 
 def _blocks(n_times: int, rate: float) -> Iterator[tuple[slice, Array]]:

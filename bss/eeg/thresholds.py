@@ -40,7 +40,7 @@ class Thresholds:
     iclabel_eye: float = 0.88
     iclabel_muscle: float = 0.5
     max_iclabel_brain: float = 0.8
-    max_brain_loss: float = 0.15
+    max_brain_loss: float = 0.2
 
     def __post_init__(self) -> None:
         for field in fields(self):

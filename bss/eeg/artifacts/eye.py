@@ -14,8 +14,9 @@ from bss.eeg.artifacts.evidence import Features, Finding
 from bss.eeg.artifacts.source import Estimate, Source
 from bss.eeg.blinks import LARGER_IN_EOG
 from bss.eeg.joins import closed
+from bss.eeg.preparation import Prepared
 from bss.eeg.saccades import steep_moments
-from bss.eeg.signals import band, flagged, local_power, moving_mean, spread, widened
+from bss.eeg.signals import around, band, flagged, local_power, moving_mean, spread, widened
 
 # Detection. The limits were set on the real recordings and the simulations of the benchmarks.
 AT_THE_FRONT, FAINTLY_OCULAR = 0.7, 0.75  # of a map's peak, and of its power: less is no suspect
@@ -33,6 +34,7 @@ BY_CHANCE = 2  # times its usual power, which the EEG often has for a moment
 SETTLING = 0.02  # of a movement's slope is allowed for half a second around it, for filters' tails
 RESTLESS = 4  # clear saccades a minute
 LOUD = 3  # times its usual power, at which the leak has an event
+SACCADES_FOR_A_MAP = 20
 FAINT_STEP = 3  # in spreads of the slope
 
 
@@ -159,6 +161,26 @@ def _comes_with_other_waves(it: Features) -> bool:
     usual = np.median(elsewhere)
     own = local_power(slope, it.rate, 0.2)[peaks] * np.sum(it.head.potentials(it.map) ** 2)
     return bool(np.mean(elsewhere[peaks] - usual > np.maximum(usual, ALONE * own)) > 0.5)
+
+
+def refitted_maps(maps: Array, filters: Array, prepared: Prepared) -> Array:
+    """Return the eye components' maps as the channels show them during saccades and blinks.
+
+    ICA fits a map to all moments, and gaze is often too faint among them to give an exact one.
+    """
+    X, rate = closed(prepared.wide[:, prepared.sound], prepared.seams), prepared.excerpt.rate
+    sources = filters.astype(X.dtype) @ X
+    saccades = np.concatenate([steep_moments(x, rate).saccades for x in sources])
+    if len(saccades) < SACCADES_FOR_A_MAP:
+        return maps
+    half = round(0.06 * rate)
+    moments = np.concatenate([saccades, prepared.blinks - half, prepared.blinks + half])
+    stretches = around(X, moments, half, half)
+    steps = stretches[..., -half // 2 :].mean(axis=2) - stretches[..., : half // 2].mean(axis=2)
+    own = filters @ steps
+    # A component that hardly moves at those moments keeps the map that it has.
+    ridge = len(moments) * np.diag(spread(sources[:, 2 * half :] - sources[:, : -2 * half]) ** 2)
+    return maps + np.linalg.solve(own @ own.T + ridge, own @ (steps - maps @ own).T).T
 
 
 def estimate(source: Source) -> Estimate:

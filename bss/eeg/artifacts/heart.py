@@ -20,7 +20,7 @@ QRS_BAND, QRS_SECONDS = (8.0, 35.0), 0.06  # Hz; to either side of the R wave
 BEAT_SECONDS = (0.3, 1.6)
 FEWEST_BEATS = 8
 # Set between the hearts and the discharges of ten clinical recordings.
-STEADY = 0.08  # the median change from one interval to the next, over the interval
+STEADY = 0.11  # the median change from one interval to the next, over the interval
 COVERAGE = 0.8  # of the recording lies in intervals of the usual length
 FAR_BETTER = 0.5  # of what the heart's field leaves unexplained is left by a dipole in the brain
 IN_QRS = 0.7  # of the mean beat's power up to the T wave
