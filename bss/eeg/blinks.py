@@ -20,6 +20,7 @@ from bss.eeg.thresholds import Thresholds
 
 # The map
 LEEWAY = 0.05  # below `eye_field`, where the fit is not the only test of the map
+UNNAMED_LEEWAY = 0.12  # on a net whose electrodes reach down around the eyes
 ONE_SOURCE = 0.94  # of the mean pulse's power is one map times one waveform; discharges travel
 FADED = 0.42  # of its size by the eyes, which is the most that a blink has at F3
 LARGER_IN_EOG = 1.4  # times their size on the scalp. Simulated frontal waves had up to 1.1.
@@ -45,9 +46,7 @@ def find_blinks(X: Array, wide: Array, rate: float, head: Head, thresholds: Thre
     for pulses in candidates(X, rate, head):
         if refuted[pulses.samples].mean() > 0.5:
             continue  # the same events again, in another channel or by another of their lobes
-        if _is_from_the_eyes(pulses, X, rate, head, thresholds) and (
-            head.tells_eyes or _has_a_blinks_waveform(pulses, X, wide, rate, head)
-        ):
+        if _are_blinks(pulses, X, wide, rate, head, thresholds):
             return pulses.samples
         refuted |= widened(flagged(pulses.samples, len(refuted)), rate, 0.5)
     return NONE
@@ -72,8 +71,8 @@ def blinks_in(x: Array, rate: float) -> Array:
     return peaks[_each_like_a_blink(x, peaks, rate)]
 
 
-def _is_from_the_eyes(
-    pulses: Pulses, X: Array, rate: float, head: Head, thresholds: Thresholds
+def _are_blinks(
+    pulses: Pulses, X: Array, wide: Array, rate: float, head: Head, thresholds: Thresholds
 ) -> bool:
     half = round(0.25 * rate)
     average = band(around(X, pulses.samples, half, half).mean(axis=1), rate, None, 20)
@@ -84,18 +83,32 @@ def _is_from_the_eyes(
     if head.tells_eyes:
         # All of the pulse, and not just its peak: the parts of a discharge have different maps.
         as_a_whole = head.eye_fit(average) > thresholds.eye_field - LEEWAY
-        return as_a_whole and head.blink_fit(pattern) > thresholds.eye_field
-    if sizes[0] ** 2 < ONE_SOURCE * np.sum(sizes**2):
-        return False
+        if as_a_whole and head.blink_fit(pattern) > thresholds.eye_field:
+            return True
+        if head.is_named:  # otherwise the eyes' place is less sure, and the waveform may help
+            return False
+    return (
+        sizes[0] ** 2 > ONE_SOURCE * np.sum(sizes**2)
+        and _may_be_from_the_eyes(pattern, pulses, rate, head, thresholds)
+        and _has_a_blinks_waveform(pulses, X, wide, rate, head)
+    )
+
+
+def _may_be_from_the_eyes(
+    pattern: Array, pulses: Pulses, rate: float, head: Head, thresholds: Thresholds
+) -> bool:
     # People can blink in time, but discharges come in time far more often.
     if pulses.are_periodic(rate) and _middle_share(pattern) > STEEP_IF_PERIODIC:
         return False
     if not head.frontal.any():
         return _middle_share(pattern) < STEEP
+    if head.frontal.all() and pattern.min() > 0.8:
+        return True  # alike on all, which leaves nothing to fit
     # Discharges point down. So do the blinks of some amplifiers, whose map has to be the surer.
-    least = thresholds.eye_field + (-LEEWAY if _is_upright(pulses, head) else LEEWAY)
-    alike_everywhere = head.frontal.all() and pattern.min() > 0.8  # which leaves nothing to fit
-    return alike_everywhere or (head.blink_fit(pattern) > least and _fades(pattern, head))
+    least = thresholds.eye_field + LEEWAY
+    if _is_upright(pulses, head):
+        least = thresholds.eye_field - (LEEWAY if head.is_named else UNNAMED_LEEWAY)
+    return head.blink_fit(pattern) > least and _fades(pattern, head)
 
 
 def _is_upright(pulses: Pulses, head: Head) -> bool:

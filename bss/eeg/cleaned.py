@@ -111,7 +111,7 @@ class Cleaned:
             return [
                 "Much of the blinks is left. Look for them in the report, and mark that component."
             ]
-        if self._misplaced_blinks and all(component.label != "eye" for component in self.removed):
+        if self._misplaced_blinks:
             return [
                 f"Pulses shaped like blinks stay, as the positions put {self._misplaced_blinks} "
                 "away from the eyes. If they are blinks, give the right positions with --montage."
@@ -120,7 +120,7 @@ class Cleaned:
 
     @cached_property
     def _misplaced_blinks(self) -> str | None:
-        return misplaced_blinks(self.prepared)
+        return misplaced_blinks(self.prepared, self.after)
 
     def _notes(self) -> Iterator[str]:
         excerpt, channels = self.prepared.excerpt, self.channels

@@ -5,6 +5,7 @@ The medium is taken to be uniform. That is crude, but it gives each source's fie
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -27,6 +28,7 @@ HEART = np.array([-0.03, 0.045, -0.25])
 BLINK_MOMENTS = [(0, 0.3, 1), (0, 1, 1), (0, 1, 0.3)]  # forwards and up
 # The eyes' three fields can fit nearly any map of fewer electrodes.
 WHOLE_CAP_ELECTRODES = 12
+FACE = (0.05, 0.015)  # metres: it lies in front of the first and below the second
 NEIGHBOUR = 0.08  # metres: as far as the 10-20 system's neighbours are apart
 FOCAL = 0.15  # of a map's peak. The skull blurs any source in the head over more at its neighbours.
 SURE_FIELD = 0.94  # real blinks had 0.96 or more
@@ -35,7 +37,7 @@ EARS = ("a1", "a2", "m1", "m2")
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """The electrodes whose places are known. There may be none."""
+    """The electrodes whose places are known, if any. A whole cap's on the face are left out."""
 
     names: list[str]
     positions: Array  # electrodes x 3, on a head of the standard size
@@ -47,6 +49,13 @@ class Head:
     def of(cls, channels: Channels) -> "Head":
         pairs = [electrodes_of(alias) for alias in channels.aliases]
         singles = [k for k in np.flatnonzero(channels.placed) if pairs[k] is None]
+        places = _on_standard_head(
+            [channels.labels[k] for k in singles], channels.positions[singles]
+        )
+        # So near the eyes, the field depends on just where they are, and no simple model holds.
+        on_scalp = (places[:, 1] < FACE[0]) | (places[:, 2] > FACE[1])
+        if on_scalp.sum() >= WHOLE_CAP_ELECTRODES:
+            singles, places = [*compress(singles, on_scalp)], places[on_scalp]
         paired = sorted({name for pair in pairs if pair for name in pair})
         derivation = np.zeros((len(pairs), len(singles) + len(paired)))
         derivation[singles, range(len(singles))] = 1
@@ -55,7 +64,7 @@ class Head:
                 derivation[row, [len(singles) + paired.index(name) for name in pair]] = 1, -1
         single_names = [channels.labels[k] for k in singles]
         positions = [
-            *_on_standard_head(single_names, channels.positions[singles]),
+            *places,
             *(standard_places()[name] for name in paired),
         ]
         return cls(
@@ -76,6 +85,11 @@ class Head:
     def frontal(self) -> Array:
         """Flag the electrodes that are near the eyes."""
         return near_the_eyes(self.positions)
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the electrodes' names vouch for their places."""
+        return 2 * sum(map(is_standard, self.names)) >= len(self.names)
 
     @property
     def is_whole(self) -> bool:
@@ -168,13 +182,18 @@ class Head:
 def _on_standard_head(names: list[str], positions: Array) -> Array:
     """Return the standard places of named electrodes, or else move and scale the measured ones."""
     if all(map(is_standard, names)):
-        return np.array([standard_places()[key(name)] for name in names])
+        return np.reshape([standard_places()[key(name)] for name in names], (-1, 3))
     terms = np.column_stack([2 * positions, np.ones(len(positions))])
     sphere, _, rank, _ = np.linalg.lstsq(terms, np.sum(positions**2, axis=1), 1e-4)
     if rank < 4 or len(positions) < 8:
         return positions
     offsets = positions - sphere[:3]
-    return CENTRE + offsets * RADIUS / np.linalg.norm(offsets, axis=1).mean()
+    scale = RADIUS / np.linalg.norm(offsets, axis=1).mean()
+    # Electrodes on the cheeks pull the sphere down. Heights above the nasion and the ears, which
+    # the head frame gives, say more about where the eyes are.
+    height = scale * sphere[2]
+    in_head_frame = abs(height - CENTRE[2]) < 0.025
+    return scale * offsets + [*CENTRE[:2], height if in_head_frame else CENTRE[2]]
 
 
 @cache

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from bss.arrays import Array
 from bss.eeg.blinks import find_blinks
-from bss.eeg.channels import is_standard
 from bss.eeg.head import SURE_FIELD, Head
 from bss.eeg.preparation import Prepared
 
@@ -29,10 +29,10 @@ def facing_forwards(prepared: Prepared) -> Prepared:
     return prepared
 
 
-def misplaced_blinks(prepared: Prepared) -> str | None:
-    """Return the channel of any pulses that would be blinks if the positions were not known.
+def misplaced_blinks(prepared: Prepared, after: Array) -> str | None:
+    """Return the channel of any pulses that stayed, and would be blinks but for the positions.
 
-    They may as well be discharges, so they stay.
+    They may as well be discharges.
     """
     if not _may_face_elsewhere(prepared):
         return None
@@ -40,9 +40,10 @@ def misplaced_blinks(prepared: Prepared) -> str | None:
     pulses = find_blinks(X, wide, prepared.excerpt.rate, Head.unknown(len(X)), prepared.thresholds)
     if len(pulses) < FEWEST_BLINKS:
         return None
-    return prepared.channels.labels[np.abs(X[:, pulses].sum(axis=1)).argmax()]
+    samples = np.flatnonzero(prepared.sound)[pulses]
+    old, new = (np.abs(x[:, samples].sum(axis=1)) for x in (prepared.X, after))
+    return prepared.channels.labels[old.argmax()] if new.max() > old.max() / 2 else None
 
 
 def _may_face_elsewhere(prepared: Prepared) -> bool:
-    names = prepared.head.names
-    return 2 * sum(map(is_standard, names)) < len(names) and not len(prepared.blinks)
+    return not prepared.head.is_named and not len(prepared.blinks)

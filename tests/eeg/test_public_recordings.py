@@ -1,3 +1,4 @@
+import mne
 import numpy as np
 import pytest
 
@@ -57,3 +58,11 @@ def test_real_blinks_go_on_small_caps(data, name, eeg, eog, least):
     raw.pick(f"{eeg} {eog}".split()).set_channel_types(dict.fromkeys(eog.split(), "eog"))
     before, after = (band(r.get_data(0)[0], 160, 1, 10) for r in (raw, bss.eeg.clean(raw).raw))
     assert 1 - after[during].sum() / before[during].sum() > least
+
+
+@pytest.mark.parametrize("net", ["GSN-HydroCel-32", "GSN-HydroCel-129", "biosemi128"])
+def test_blinks_go_on_nets_with_numbered_electrodes(data, net):
+    raw, montage = bss.eeg.load(data / "eeg/S001R03.edf"), mne.channels.make_standard_montage(net)
+    cleaned = bss.eeg.clean(raw.interpolate_to(montage, method="spline"))
+    assert cleaned.effect.blinks_gone > 0.85
+    assert not cleaned.warnings()
