@@ -10,7 +10,7 @@ from benchmarks.brain_events import CAPS, EVENTS, SLEEP_MONTAGE, brain_event, ni
 from benchmarks.contaminate import SFREQ, contaminated
 from benchmarks.tools import DATA, table
 
-SEEDS = (301, 302, 303, 304)
+SEEDS = (401, 402, 403, 404)
 NEAR_THE_EYES = ("Fp1", "Fp2", "F7", "F8")
 LABELLED = slice(4000, 6000)  # the middle 10 s of a clinical segment
 

@@ -35,6 +35,7 @@ SETTLING = 0.02  # of a movement's slope is allowed for half a second around it,
 RESTLESS = 4  # clear saccades a minute
 LOUD = 3  # times its usual power, at which the leak has an event
 SACCADES_FOR_A_MAP = 20
+WAVE = 10  # times the usual power of the slope, in what is no step
 FAINT_STEP = 3  # in spreads of the slope
 
 
@@ -189,10 +190,12 @@ def estimate(source: Source) -> Estimate:
     saccades = flagged(steep_moments(x, rate).saccades, len(x))
     restless = np.clip(2 * 60 * rate * moving_mean(saccades, rate, 60) / RESTLESS - 1, 0, 1)
     slope, leak = local_power(_relative_slope(x, rate), rate, 0.06), _leak(source)
+    waves = np.zeros(len(x), dtype=bool)
     if not source.unmixed and not source.throughout:
         # Brain events share this component, so whatever is neither a blink nor a step is leak.
         ocular = _blinks_and_steps(source, saccades, restless > 0)
         leak = np.maximum(leak, moving_mean(slope * ~ocular, rate, 0.8) / BY_CHANCE)
+        waves = widened(slope * ~ocular > WAVE, rate, 0.4)
         slope *= ocular
     excess = moving_mean(np.maximum(slope - source.thresholds.eye_movement * leak, 0), rate, 0.04)
     movement = excess + SETTLING * moving_mean(moving_mean(excess, rate, 0.5), rate, 0.5)
@@ -203,7 +206,10 @@ def estimate(source: Source) -> Estimate:
     if source.throughout:
         return Estimate(seen + unseen)
     # Eyes that often make clear saccades also make some that are too small to be seen.
-    return Estimate(seen, presumed=unseen * restless * np.clip(LOUD - leak, 0, 1))
+    return Estimate(
+        seen,
+        presumed=unseen * restless * np.clip(LOUD - leak, 0, 1) * moving_mean(~waves, rate, 0.2),
+    )
 
 
 def _low_passed(x: Array, below: float, source: Source) -> Array:
@@ -218,9 +224,16 @@ def _leak(source: Source) -> Array:
     Where the EEG is louder than usual, as in a seizure or a K-complex, so is its leak.
     """
     rate, brain = source.rate, closed(source.brain, source.joins)
-    sharp = local_power(_relative_slope(brain, rate), rate, 0.3) / BY_CHANCE
-    slow = local_power(_relative(band(brain, rate, 0.3, 3)), rate, 1) / BY_CHANCE
-    return np.maximum(np.maximum(sharp, slow), 1)
+    sharp = local_power(_relative_slope(brain, rate), rate, 0.3)
+    slow = local_power(_relative(band(brain, rate, 0.3, 3)), rate, 1)
+    return np.maximum(np.maximum(_over_quiet(sharp), _over_quiet(slow)) / BY_CHANCE, 1)
+
+
+def _over_quiet(power: Array) -> Array:
+    """Divide by the quiet state's power, even if deep sleep or a seizure lasts longer."""
+    moving = power[power > 1e-3]
+    # Of steady noise, a fifth of such short windows have under half of the mean power.
+    return power / (2 * np.quantile(moving, 0.2)) if len(moving) else power
 
 
 def _relative_slope(x: Array, rate: float) -> Array:
