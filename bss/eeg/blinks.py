@@ -8,6 +8,8 @@ The limits lie between the real blinks of nine recordings on one side, and on th
 clinical recordings and simulated sleep, all cut down to small caps.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import signal
 
@@ -55,12 +57,25 @@ def find_blinks(X: Array, wide: Array, rate: float, head: Head, thresholds: Thre
 def blinks_in_eog(eog: Array, wide: Array, X: Array, rate: float) -> Pulses | None:
     """Return the blinks that the EOG channels show, and that are far smaller on the scalp, X."""
     for pulses in candidates(eog, rate, Head.unknown(len(eog))):
-        on_the_scalp = np.abs(X[:, pulses.samples].mean(axis=1)).max()
-        larger = pulses.size / len(pulses.samples) > LARGER_IN_EOG * on_the_scalp
+        x = eog[pulses.row]
+        samples = larger_in_eog(pulses.samples, x, X, rate)
         upright = pulses.sign * wide[pulses.row]
-        if larger and _each_like_a_blink(upright, pulses.samples, rate).mean() >= MOST_OF_THEM:
-            return pulses
+        if len(samples) > 1 and _each_like_a_blink(upright, samples, rate).mean() >= MOST_OF_THEM:
+            return replace(pulses, samples=samples, size=float(np.abs(x[samples]).sum()))
     return None
+
+
+def larger_in_eog(peaks: Array, eog: Array, X: Array, rate: float) -> Array:
+    """Keep the pulses that are far smaller on the scalp, X.
+
+    Below the eye a blink points the same way as a slow wave, so each pulse is judged by itself.
+    """
+    window, side = np.arange(-round(0.025 * rate), round(0.025 * rate)), round(0.25 * rate)
+    near = np.clip(
+        peaks[:, None, None] + np.array([[-side], [0], [side]]) + window, 0, len(eog) - 1
+    )
+    in_eog, on_the_scalp = (np.abs(x[..., near].mean(axis=-1) @ [-0.5, 1, -0.5]) for x in (eog, X))
+    return peaks[in_eog > LARGER_IN_EOG * on_the_scalp.max(axis=0)]
 
 
 def blinks_in(x: Array, rate: float) -> Array:

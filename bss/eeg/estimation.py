@@ -9,7 +9,7 @@ import numpy as np
 from bss.arrays import Array
 from bss.eeg.artifacts import KINDS, eye, muscle
 from bss.eeg.artifacts.source import Source
-from bss.eeg.blinks import blinks_in
+from bss.eeg.blinks import blinks_in, larger_in_eog
 from bss.eeg.check import checked
 from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition
@@ -79,6 +79,13 @@ class Estimator:
         best = np.abs(heights).argmax()
         return unmixing[best] / heights[best] @ eeg
 
+    def blinks(self, x: Array, eeg: Array, eog: Array, rate: float, joins: Array) -> Array:
+        """Return the blinks in `blink_signal`, x. The other two are channels x samples."""
+        peaks = blinks_in(closed(x, joins), rate)
+        if pulses := self.prepared.blinks_in_eog:
+            return larger_in_eog(peaks, eog[pulses.row], eeg, rate)
+        return peaks
+
     def artifact(
         self,
         k: int,
@@ -119,9 +126,9 @@ class Estimator:
         def filtered(rows: Array) -> Array:
             return (rows.astype(wide.dtype) @ wide).astype(np.float64)
 
-        blinks = NONE
-        if (x := self.blink_signal(wide, prepared.eog[1][:, prepared.sound])) is not None:
-            blinks = blinks_in(closed(x, seams), rate)
+        blinks, eog = NONE, prepared.eog[1][:, prepared.sound]
+        if (x := self.blink_signal(wide, eog)) is not None:
+            blinks = self.blinks(x, wide, eog, rate, seams)
         signals, brains = filtered(self.filters), filtered(self.brain_filters)
         for k, component in enumerate(self.removed):
             found = self.artifact(k, signals[k], brains[k], rate, seams, ecg_beats, blinks)[0]

@@ -9,7 +9,6 @@ import numpy as np
 
 from bss.arrays import Array
 from bss.eeg.artifacts import heart
-from bss.eeg.blinks import blinks_in
 from bss.eeg.components import ARTIFACTS
 from bss.eeg.drift import without_drift, without_glitches
 from bss.eeg.estimation import Estimator
@@ -93,7 +92,8 @@ class Removal:
         eog = np.nan_to_num(block[:, estimator.prepared.eog_picks])
         if (x := estimator.blink_signal(eeg, eog)) is not None:
             (x,) = self._without_hum(x[:, None], joins, continuous)
-            blinks = blinks_in(closed(levelled(x, EYE_GLITCH), joins), self.rate)
+            scalp, leads = (np.hstack(list(epochs)) for epochs in (eeg, eog))
+            blinks = estimator.blinks(levelled(x, EYE_GLITCH), scalp, leads, self.rate, joins)
         signals = self._without_hum(sources, joins, continuous)
         brains = self._without_hum(estimator.brain_filters @ eeg, joins, continuous)
         for k, component in enumerate(estimator.removed):

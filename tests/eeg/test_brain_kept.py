@@ -91,6 +91,11 @@ def test_an_eog_channel_does_not_make_slow_waves_eye_movements(nights):
         assert any("on the scalp" in component.reason for component in cleaned.split)
 
 
+def test_slow_waves_stay_beside_blinks_that_an_eog_channel_shows(nights):
+    cap = only(f"{SLEEP_MONTAGE} LOC ROC")
+    assert np.mean([brain_kept.sleep_kept(ours, *map(cap, pair))[0] for pair in nights]) > 0.97
+
+
 def test_a_cap_far_from_the_eyes_says_that_they_stay(simulated):
     summary = bss.eeg.clean(only(SLEEP_MONTAGE)(simulated.raw)).summary()
     assert any("No electrode is near the eyes" in sentence for sentence in summary)

@@ -191,6 +191,8 @@ def estimate(source: Source) -> Estimate:
     restless = np.clip(2 * 60 * rate * moving_mean(saccades, rate, 60) / RESTLESS - 1, 0, 1)
     slope, leak = local_power(_relative_slope(x, rate), rate, 0.06), _leak(source)
     waves = np.zeros(len(x), dtype=bool)
+    if source.unmixed:  # a blink there is a blink, whatever else is loud
+        leak[widened(flagged(source.blinks, len(x)), rate, 0.2)] = 1
     if not source.unmixed and not source.throughout:
         # Brain events share this component, so whatever is neither a blink nor a step is leak.
         ocular = _blinks_and_steps(source, saccades, restless > 0)
