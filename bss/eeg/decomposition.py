@@ -28,10 +28,10 @@ class Decomposition:
     offsets: Array  # zero, unless the recording has offsets that are larger than its EEG
     method: str
 
-    def shares_of(self, pattern: Array) -> Array:
-        """Return how much of a pattern over the channels each component makes up."""
+    def holds_most_of(self, pattern: Array) -> Array:
+        """Flag each component that makes up over half of a pattern over the channels."""
         power = max(float(pattern @ pattern), 1e-300)
-        return (self.unmixing @ pattern) * (pattern @ self.mixing) / power
+        return (self.unmixing @ pattern) * (pattern @ self.mixing) / power > 0.5
 
     def to_mne(self, rate: float) -> Any:
         """Return MNE's ICA. It holds nothing of the recording's header but channels and rate."""

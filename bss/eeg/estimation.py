@@ -98,7 +98,7 @@ class Estimator:
     ) -> tuple[Array, Array]:
         """Return the artifact in the k-th source, and flags for where something was put back."""
         component, prepared = self.removed[k], self.prepared
-        blink_share = self.decomposition.shares_of(prepared.blink_map)[component.index]
+        holds_blinks = self.decomposition.holds_most_of(prepared.blink_map)[component.index]
         source = Source(
             signal=signal,
             brain=brain,
@@ -107,7 +107,7 @@ class Estimator:
             thresholds=prepared.thresholds,
             ecg_beats=ecg_beats,
             blinks=blinks,
-            holds_blinks=blink_share > 0.5,
+            holds_blinks=holds_blinks,
             throughout=component.throughout,
             unmixed=component.label == "eye" and prepared.head.is_surely_a_blink(self.maps[:, k]),
         )

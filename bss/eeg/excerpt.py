@@ -69,9 +69,9 @@ class Excerpt:
         )
         return np.unique(np.concatenate(list(inner)))[1:]
 
-    def take(self, data: Array, channels: Sequence[int], low: float = LOW) -> Array:
+    def take(self, data: Array, channels: Sequence[int]) -> Array:
         """Return the filtered pieces end to end, as channels x samples."""
-        return self.take_bands(data, channels, [low])[0]
+        return self.take_bands(data, channels, [LOW])[0]
 
     def take_bands(self, data: Array, channels: Sequence[int], lows: Sequence[float]) -> Array:
         """The same for several lower edges at once, as edges x channels x samples."""

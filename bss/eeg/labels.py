@@ -82,10 +82,10 @@ def _features(
     eog = dict(zip(channels.select(prepared.eog_picks).names, slow_eog, strict=True))
     leads = prepared.excerpt.take(data, channels.of_type("ecg"))[:, prepared.sound]
     beats = heart.ecg_beats(leads, X, rate)
-    blink_shares = decomposition.shares_of(prepared.blink_map)
+    holds_blinks = decomposition.holds_most_of(prepared.blink_map)
     for k, opinion in enumerate(_ask_iclabel(sources, maps, prepared)):
         yield Features(
-            sources[k], wide[k], maps[:, k], blink_shares[k], opinion, prepared, eog, beats
+            sources[k], wide[k], maps[:, k], holds_blinks[k], opinion, prepared, eog, beats
         )
 
 

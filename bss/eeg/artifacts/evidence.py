@@ -31,7 +31,7 @@ class Features:
     source: Array  # as it was fitted, from 1 Hz up
     wide: Array  # the same with its slow waves
     map: Array
-    blink_share: float  # how much of the channels' mean blink it makes up
+    holds_blinks: bool  # it makes up most of the channels' mean blink
     opinion: dict[str, float]  # ICLabel's probabilities, if it could be asked
     prepared: Prepared
     eog: dict[str, Array]  # each EOG channel's slow waves

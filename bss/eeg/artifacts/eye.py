@@ -57,7 +57,7 @@ def examine(it: Features) -> Finding | None:
             finding.objections.append(f"it is only {size:.1f} times as large there as on the scalp")
     if it.head.tells_eyes:
         _weigh_the_map(it, finding, confirmed)
-    elif it.blink_share <= 0.5:
+    elif not it.holds_blinks:
         finding.objections += it.iclabel_objects
     finding.throughout = confirmed and correlation > 0.8
     return finding
@@ -69,7 +69,7 @@ def _rest_of_the_blinks(it: Features) -> Finding | None:
     The second is often a blend with brain signal. Its timing then has to make up for its map.
     """
     blinks = it.prepared.blinks
-    if it.blink_share > 0.5 or len(blinks) < FEWEST_BLINKS:
+    if it.holds_blinks or len(blinks) < FEWEST_BLINKS:
         return None
     if it.weights[it.head.frontal].max() < AT_THE_FRONT or it.head.eye_fit(it.map) < 2 / 3:
         return None
@@ -87,7 +87,7 @@ def _rise_at(blinks: Array, slope: Array, rate: float) -> float:
 def _movements(it: Features) -> Iterator[str]:
     """Yield what the component's course has of blinks and shifts of gaze."""
     head = it.head
-    if it.blink_share > 0.5:
+    if it.holds_blinks:
         yield f"holds most of the {len(it.prepared.blinks)} blinks, largest at {it.peak}"
         return
     if not head.frontal.any() or it.weights[head.frontal].max() < AT_THE_FRONT:
@@ -137,7 +137,7 @@ def _is_nearer_the_eog(it: Features, correlation: float, size: float) -> bool:
 def _weigh_the_map(it: Features, finding: Finding, confirmed: bool) -> None:
     fit, needed = it.head.eye_fit(it.map), it.thresholds.eye_field
     # A map may miss by twice as much if a second witness speaks for it, and by a third if against.
-    if it.blink_share > 0.5 or confirmed or it.iclabel_says("eye", it.thresholds.iclabel_eye):
+    if it.holds_blinks or confirmed or it.iclabel_says("eye", it.thresholds.iclabel_eye):
         needed = 1 - 2 * (1 - needed)
     elif it.iclabel_objects:
         needed = 1 - (1 - needed) / 3
@@ -146,7 +146,7 @@ def _weigh_the_map(it: Features, finding: Finding, confirmed: bool) -> None:
         finding.objections += [f"only {field}", *it.iclabel_objects]
     elif it.is_focal:
         finding.objections.append(f"{it.peak} alone sees it")
-    elif it.blink_share <= 0.5 and _comes_with_other_waves(it):
+    elif not it.holds_blinks and _comes_with_other_waves(it):
         finding.objections.append("its movements come with waves elsewhere on the head")
     else:
         finding.support.append(field)
