@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-import bss
 from bss.arrays import Real
 from bss.audio import pipeline
 from bss.audio.io import files
@@ -19,7 +18,7 @@ from bss.audio.io.recording import NOTICEABLE, Recording, read_recording
 from bss.audio.io.tracks import Scratch, Spool
 from bss.audio.options import Options
 from bss.audio.preprocessing.survey import DEAD
-from bss.outputs import envelope
+from bss.audio.summary import summarise
 from bss.outputs.separations import destination
 from bss.progress import bar
 
@@ -45,6 +44,8 @@ def separate_files(
     model: str = "auto",
     method: str | None = None,
     seed: int = 0,
+    dereverb: bool = False,
+    align: bool = True,
     overwrite: bool = False,
     progress: bool = False,
 ) -> Results:
@@ -59,8 +60,11 @@ def separate_files(
         Several files are brought to the first one's rate, start and clock.
     folder : path
         It is made if need be.
-    n_sources, model, method, seed, progress
+    n_sources, model, method, seed, dereverb, progress
         As for `separate`.
+    align : bool
+        Whether to find and correct the starts and clocks of several files. Otherwise they are
+        taken to start together.
     overwrite : bool
         Whether to replace earlier results in the folder. Other files always stay.
 
@@ -81,7 +85,7 @@ def separate_files(
     ['source_1.wav', 'source_2.wav']
     """
     inputs = [Path(paths)] if isinstance(paths, str | PathLike) else [*map(Path, paths)]
-    options = Options(n_sources, model, method, seed)
+    options = Options(n_sources, model, method, seed, dereverb, align)
     with destination(Path(folder), inputs).publishing(EXPECTED, overwrite=overwrite) as draft:
         return write_results(inputs, draft.folder, options, progress)
 
@@ -94,7 +98,7 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
             show(low, name)
             return lambda done: show(low + (high - low) * done, name)
 
-        recording = read_recording(paths, scratch, stage("reading", 0, 0.2))
+        recording = read_recording(paths, scratch, stage("reading", 0, 0.2), options)
         track, rate, shared = recording.track, recording.rate, recording.shared
         fit = pipeline.fit(recording.part(shared), rate, options, stage("fitting", 0.2, 0.4))
         fit = replace(fit, warnings=fit.warnings + recording.notes + _uncovered(recording))
@@ -104,7 +108,7 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
         start = max(min(shared.start + fit.first_sound, track.n_samples - PREVIEW * rate), 0)
         stop = min(start + PREVIEW * rate, track.n_samples)
         before, after = track.read(start, stop), gain * sources.read(start, stop)
-    summary = _summary(recording, fit, names, gain)
+    summary = summarise(recording, fit, names, gain, [[] for _ in names])
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     pipeline.warn(fit.warnings)
     return Results(summary, start / rate, before, after)
@@ -136,7 +140,7 @@ def _source_blocks(
 
 def _unseparated(recording: Recording, fit: pipeline.Fit, part: range) -> Iterator[Real]:
     """Yield equal parts of the first microphone that has sound at the time."""
-    count, covered = len(fit.taps), recording.covered
+    count, covered = len(fit.microphones), recording.covered
     edges = {edge for span in covered for edge in (span.start, span.stop) if edge in part}
     for start, stop in pairwise(sorted({part.start, *edges, part.stop})):
         present = [channel for channel, span in enumerate(covered) if start in span]
@@ -163,26 +167,3 @@ def _write_sources(
             done += block.shape[1]
             progress(done / sources.n_samples)
     return names
-
-
-def _summary(
-    recording: Recording, fit: pipeline.Fit, names: list[str], gain: float
-) -> dict[str, Any]:
-    return envelope.SEPARATION.around(
-        bss_version=bss.__version__,
-        rate=recording.rate,
-        samples=recording.track.n_samples,
-        inputs=[asdict(file) for file in recording.inputs],
-        dead_channels=[channel + 1 for channel in fit.dead_channels],
-        model=fit.model,
-        method=fit.method,
-        window_seconds=fit.window,
-        quality=fit.quality,
-        overlap=round(fit.overlap, 3),
-        gain=gain,
-        sources=[
-            {"file": name, "microphone": channel + 1}
-            for name, channel in zip(names, fit.microphones, strict=True)
-        ],
-        warnings=fit.warnings,
-    )

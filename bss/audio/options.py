@@ -16,6 +16,8 @@ class Options:
     model: str = "auto"
     method: str | None = None
     seed: int = 0
+    dereverb: bool = False
+    align: bool = True  # whether separate files are brought into step
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:

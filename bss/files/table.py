@@ -30,6 +30,10 @@ def separate_table(path: Path, folder: Path, options: Options, progress: bool) -
         raise InputError(
             f"{path} is a table, and {option('model', 'room')} is for sound. Leave it out."
         )
+    if options.dereverb:
+        raise InputError(
+            f"{path} is a table, and {option('dereverb', True)} is for sound. Leave it out."
+        )
     signals = tables.load(path)
     _require_enough_channels(path, signals, options.n_sources)
     large = path.suffix.lower() == ".npy" and signals.X.size > MOST_CELLS

@@ -12,6 +12,7 @@ from bss.audio import limits
 from bss.audio.io import sync
 from bss.audio.io.decoding import opened
 from bss.audio.io.tracks import Scratch, Spool, Stacked, Track, resampled
+from bss.audio.options import Options
 from bss.errors import InputError, worded
 
 IN_STEP = 0.025  # seconds; sound crosses a room in this time, so a lesser offset is no fault
@@ -30,6 +31,14 @@ class Input:
     drift_ppm: float = 0.0  # how much faster than the first file's its clock ran
 
 
+@dataclass(frozen=True)
+class LeftOut:
+    """A file that was given, but gives the recording no channels."""
+
+    path: str
+    reason: str
+
+
 @dataclass(frozen=True, eq=False)
 class Recording:
     track: Track
@@ -38,6 +47,11 @@ class Recording:
     shared: range  # the samples that every file covers
     covered: list[range]  # those that each channel covers
     notes: list[str]  # on sound that is missing
+    left_out: list[LeftOut]
+
+    def input_of(self, channel: int) -> Input:
+        """Return the file that holds a channel."""
+        return [file for file in self.inputs for _ in range(file.channels)][channel]
 
     def part(self, samples: range) -> Track:
         return Stacked([self.track], [samples.start], len(samples))
@@ -51,15 +65,17 @@ class Guide(NamedTuple):
 
 
 def read_recording(
-    paths: Sequence[Path], scratch: Scratch, progress: Callable[[float], None]
+    paths: Sequence[Path], scratch: Scratch, progress: Callable[[float], None], options: Options
 ) -> Recording:
     """Decode the files, and bring each into step with the first."""
-    _check_headers(paths)
+    _check_headers(paths, options.dereverb)
     notes: list[str] = []
     first, rate = _decode(paths[0], scratch, notes, lambda done: progress(done / len(paths)))
     inputs = [Input(str(paths[0]), rate, first.n_channels, first.n_samples)]
     tracks, starts, shared = [first], [0], range(first.n_samples)
-    guide = _guide(first, rate, scratch) if len(paths) > 1 and first.peak else None
+    guide = (
+        _guide(first, rate, scratch) if options.align and len(paths) > 1 and first.peak else None
+    )
     for path in paths[1:]:
         track, its_rate = _decode(
             path, scratch, notes, lambda done: progress((len(tracks) + done) / len(paths))
@@ -69,7 +85,9 @@ def read_recording(
         clock = sync.Clock(0, 0)
         if guide and track.peak:
             clock = _clock(guide, _guide(at_rate, rate, scratch), rate, paths[0], path)
-        elif track.peak:  # the files so far are silent, so this one sets the clock
+        elif (
+            options.align and track.peak
+        ):  # the files so far are silent, so this one sets the clock
             guide = _guide(at_rate, rate, scratch)
         if clock.drift:
             at_rate = scratch.keep(resampled(track, its_rate * (1 + clock.drift), rate))
@@ -98,10 +116,10 @@ def read_recording(
             f"The outputs start with {paths[0]}, so they lack the first "
             f"{earliest.offset_seconds:.1f} s of {earliest.path}. To keep those, name it first."
         )
-    return Recording(Stacked(tracks, starts, n_samples), rate, inputs, shared, covered, notes)
+    return Recording(Stacked(tracks, starts, n_samples), rate, inputs, shared, covered, notes, [])
 
 
-def _check_headers(paths: Sequence[Path]) -> None:
+def _check_headers(paths: Sequence[Path], may_be_mono: bool) -> None:
     """Refuse what can be refused before anything is decoded."""
     if not paths:
         raise InputError(
@@ -113,10 +131,11 @@ def _check_headers(paths: Sequence[Path]) -> None:
             channels += sound.n_channels
             next(sound.decode())
             n_samples = sound.n_samples or sound.rate  # an unknown length is checked by the fit
-            if len(paths) == 1:
+            if len(paths) == 1 and not may_be_mono:
                 limits.check_channel_count(channels, n_samples, str(path))
             limits.check_length(n_samples, sound.rate, str(path))
-    limits.check_channel_count(channels, n_samples)
+    if channels > 1:
+        limits.check_channel_count(channels, n_samples)
 
 
 def _decode(

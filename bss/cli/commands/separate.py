@@ -29,6 +29,8 @@ def separate(
     model: Literal["auto", "instantaneous", "room"] = "auto",
     method: Method | None = None,
     seed: Seed = 0,
+    dereverb: bool = False,
+    no_align: bool = False,
     each: bool = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -52,6 +54,10 @@ def separate(
     method
         The separation method, for an instantaneous mixture. Without it, sound is separated by its
         sparsity, and a table by natural-gradient.
+    dereverb
+        Remove late echo. It changes the sound, and accepts mono input.
+    no_align
+        Take separate files as they are, without correcting their starts and clocks.
     each
         Take each file as a recording of its own, with a subfolder for its results. Implied by
         --scheduler.
@@ -59,7 +65,8 @@ def separate(
     from bss.audio.options import Options
     from bss.files.separate import Job, plan_each, separate_file, separate_many
 
-    options, report = Options(sources, model, method, seed), not no_report
+    options = Options(sources, model, method, seed, dereverb, align=not no_align)
+    report = not no_report
     if not each and scheduler is None:
         summary = separate_file(Job(recordings, output, options, report, overwrite), on_terminal())
         if json:

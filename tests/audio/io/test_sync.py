@@ -5,13 +5,14 @@ import soxr
 from bss import InputError, SeparationWarning, audio, metrics
 from bss.audio.io.recording import read_recording
 from bss.audio.io.tracks import Scratch
+from bss.audio.options import Options
 
 RATE = 16_000
 
 
 def read(*paths):
     with Scratch() as scratch:
-        recording = read_recording(paths, scratch, lambda done: None)
+        recording = read_recording(paths, scratch, lambda done: None, Options())
         return recording.inputs, recording.track.read(0, recording.track.n_samples).T
 
 

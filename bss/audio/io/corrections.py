@@ -1,0 +1,23 @@
+"""What was done to a recording's files, in words."""
+
+from pathlib import Path
+from typing import Any
+
+
+def describe_inputs(summary: dict[str, Any]) -> list[tuple[str, str]]:
+    """Return headings, each with what was corrected."""
+    return [
+        (f"Alignment of {Path(file['path']).name}", _correction(file, summary["rate"]))
+        for file in summary["inputs"][1:]
+    ]
+
+
+def _correction(file: dict[str, Any], rate: int) -> str:
+    """Say what was done to bring a file to the first file's clock."""
+    steps = [f"resampled from {file['rate']} to {rate} Hz"] if file["rate"] != rate else []
+    if offset := file["offset_seconds"]:
+        when = "earlier" if offset > 0 else "later"
+        steps.append(f"shifted, as it started {abs(offset):.3f} s {when}")
+    if drift := file["drift_ppm"]:
+        steps.append(f"corrected for a clock drift of {drift:+.1f} ppm")
+    return "; ".join(steps) or "left as it is"
