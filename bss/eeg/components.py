@@ -8,6 +8,11 @@ from bss.errors import InputError
 
 ARTIFACTS = ("eye", "muscle", "heart", "line", "channel noise")
 LABELS = ("brain", *ARTIFACTS, "other")
+STAGES = ("hum", "electrode", "burst", "bad channel")  # the kinds that are no components
+KINDS_OF_ARTIFACT = (*ARTIFACTS, *STAGES)
+OTHER_NAMES = {"channel": "channel noise", "mains": "hum", "electrodes": "electrode",
+               "pop": "electrode", "pops": "electrode", "bursts": "burst",
+               "bad channels": "bad channel"}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -48,16 +53,18 @@ class Component:
 
 
 def chosen_artifacts(artifacts: str | Iterable[str] | None) -> tuple[str, ...]:
-    """Return the labels that a user's choice stands for, such as "eye,heart". None is all."""
+    """Return the kinds that a user's choice stands for, such as "eye,heart". None is all."""
     if artifacts is None:
-        return ARTIFACTS
+        return KINDS_OF_ARTIFACT
     names = artifacts.split(",") if isinstance(artifacts, str) else list(artifacts)
-    labels = set()
+    kinds = set()
     for name in names:
-        label = re.sub(r"^channel([ _-]noise)?$", "channel noise", str(name).strip().lower())
-        if label not in ARTIFACTS:
+        word = re.sub("[_-]", " ", str(name).strip().lower())
+        kind = OTHER_NAMES.get(word, word)
+        if kind not in KINDS_OF_ARTIFACT:
             raise InputError(
-                f"{name!r} is no kind of artifact. Choose from eye, muscle, heart, line, channel."
+                f"{name!r} is no kind of artifact. Choose from eye, muscle, heart, line, channel, "
+                "hum, electrode, burst, bad-channel."
             )
-        labels.add(label)
-    return tuple(label for label in ARTIFACTS if label in labels)
+        kinds.add(kind)
+    return tuple(kind for kind in KINDS_OF_ARTIFACT if kind in kinds)

@@ -41,6 +41,7 @@ def clean(
     method: str | None = None,
     remove: Literal["partial", "whole"] = "partial",
     artifacts: str | Sequence[str] | None = None,
+    strength: Literal["default", "strong"] | None = None,
     thresholds: Thresholds | None = None,
     channels: Sequence[str] | None = None,
     montage: Montage = None,
@@ -61,6 +62,8 @@ def clean(
     artifacts : str, list of str, or None
         The kinds to remove, from `"eye"`, `"muscle"`, `"heart"`, `"line"` and `"channel"`, as a
         list or with commas between. By default, all.
+    strength : {"default", "strong"} or None
+        How much the repair of bursts takes.
     thresholds : Thresholds or None
         How much evidence to ask for, such as `Thresholds(eye_field=0.95)`.
     channels : list of str, or None
@@ -109,6 +112,8 @@ def clean(
         )
     if remove not in ("partial", "whole"):
         raise InputError(f"remove must be 'partial' or 'whole', not {remove!r}.")
+    if strength not in (None, "default", "strong"):
+        raise InputError(f"strength must be 'default' or 'strong', not {strength!r}.")
     kinds = chosen_artifacts(artifacts)
     thresholds = thresholds or Thresholds()
     if not isinstance(thresholds, Thresholds):
@@ -156,7 +161,10 @@ def clean(
         channels=described,
         decomposition=decomposition,
         prepared=prepared,
+        before=prepared.X,
         after=after,
+        changed_rows=prepared.picks if any(c.removed for c in labelled) else [],
+        strength=strength or "default",
         signature=signature,
         remarks=remarks,
         file_warnings=tuple(losses),

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -20,6 +20,7 @@ from bss.eeg.preprocessing.orientation import misplaced_blinks
 from bss.eeg.preprocessing.preparation import Prepared
 from bss.eeg.recording import Recording
 from bss.eeg.removal.effect import Effect
+from bss.eeg.repairs.record import Hum, Repair
 from bss.errors import option
 
 MEG = "mag", "grad", "ref_meg"
@@ -52,9 +53,16 @@ class Cleaned:
     artifacts: tuple[str, ...]
     channels: Channels  # all of the recording's
     decomposition: Decomposition
-    prepared: Prepared  # the filtered excerpt before cleaning
+    prepared: Prepared  # the filtered excerpt as the fit saw it
+    before: Real  # the same before any cleaning
     after: Real  # and after
     signature: saved.Signature
+    changed_rows: list[int]  # of the recording
+    strength: str = "default"
+    repairs: list[Repair] = field(default_factory=list)
+    rebuilt: list[str] = field(default_factory=list)
+    hum: Hum | None = None
+    stood_aside: dict[str, str] = field(default_factory=dict)
     remarks: tuple[str, ...] = ()  # from reading the files
     file_warnings: tuple[str, ...] = ()  # likewise, on data that were lost or may be the wrong ones
 

@@ -1,0 +1,1 @@
+"""The stages around the ICA: mains hum, single electrodes, bursts and bad channels."""
