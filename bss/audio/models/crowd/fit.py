@@ -1,0 +1,101 @@
+"""Fitting a crowd to an excerpt, and separating a whole track with it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bss.arrays import Indices, Real
+from bss.audio.io.tracks import InMemory, Track
+from bss.audio.models.crowd import desk, room
+from bss.audio.models.crowd.framing import in_stretches
+from bss.audio.models.crowd.pans import find_pans
+from bss.audio.models.crowd.verdict import judge
+from bss.audio.models.reference_channels import INAUDIBLE
+from bss.signal import TINY
+
+SAME = 1e-5  # of the peak; two copies in float32 at different levels differ by less
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Where more talkers than channels are, and the filter that follows them.
+
+    Attributes
+    ----------
+    method : {"spatial-clustering", "panning"}
+    window : float
+        The longest window of the spectra, in seconds.
+    microphones : list of int
+        The channel that each source is heard as in.
+    verdict : {"good", "fair", "poor"}
+        A blind verdict on the worst talker.
+    """
+
+    method: str
+    window: float
+    microphones: list[int]
+    verdict: str
+    _rate: float
+    _separate: Callable[[Real], Real]
+    _order: Indices
+    _excerpt: Real
+    _sources: Real  # of the excerpt
+
+    def blocks(self, track: Track) -> Iterator[Real]:
+        """Yield the sources of a centred track, loudest first, as sources x samples."""
+        if (gain := self._gain_over_excerpt(track)) is not None:
+            yield from (gain * block for block in InMemory(self._sources).blocks())
+            return
+        level = np.float32(_level(track) / _level(InMemory(self._excerpt)))
+        for block in in_stretches(track, self._rate, lambda x: self._separate(x / level)):
+            yield level * block[self._order]
+
+    def _gain_over_excerpt(self, track: Track) -> np.float32 | None:
+        """Return None unless the excerpt is the whole track, which is then already separated."""
+        if track.n_samples != self._excerpt.shape[1]:
+            return None
+        x = track.read(0, track.n_samples)
+        peak = np.abs(x).max()
+        gain = peak / np.abs(self._excerpt).max()
+        return gain if np.abs(x - gain * self._excerpt).max() <= SAME * peak else None
+
+
+def fit_crowd(
+    x: Real, rate: float, n_sources: int, panned: bool, progress: Callable[[float], None]
+) -> Crowd:
+    """Fit any number of talkers to an excerpt, channels x samples, in float32 with a peak of 1."""
+    separate: Callable[[Real], Real]
+    if panned:
+        gains = find_pans(x, rate, n_sources).gains
+        microphones = _reference_channels(gains**2)
+        separate = desk.DeskFilter(rate, gains, microphones)
+        blocks = []
+        for block in in_stretches(InMemory(x), rate, separate):
+            blocks.append(block)
+            progress(sum(block.shape[1] for block in blocks) / x.shape[1])
+        sources, method, window = np.hstack(blocks), "panning", max(desk.WINDOWS)
+    else:
+        separate, sources = room.fit_room(x, rate, n_sources, progress)
+        microphones, method, window = (
+            [0] * n_sources,
+            "spatial-clustering",
+            max(room.FILTER_WINDOWS),
+        )
+    order = np.argsort(-np.vecdot(sources, sources), kind="stable")
+    verdict = judge(sources, rate, panned)
+    progress(1)
+    heard_in = [microphones[k] for k in order]
+    return Crowd(method, window, heard_in, verdict, rate, separate, order, x, sources[order])
+
+
+def _reference_channels(powers: Real) -> list[int]:
+    """Keep sources in channel 0, so that they add up to it, unless they cannot be heard there."""
+    inaudible = powers.max(axis=1) > INAUDIBLE * powers[:, 0]
+    return np.where(inaudible, powers.argmax(axis=1), 0).tolist()
+
+
+def _level(track: Track) -> float:
+    """Return the root mean square."""
+    energy = sum(np.square(block, dtype=np.float64).sum() for block in track.blocks())
+    return float(np.sqrt(energy / track.n_samples)) + TINY

@@ -1,0 +1,134 @@
+"""A crowd in a room: cluster the points by direction, then filter with two window lengths."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bss.arrays import Complex, Real, Spectra
+from bss.audio.models.crowd.framing import BAND, Framing, powers_of, slices
+from bss.audio.models.crowd.onsets import TOP, find_delays, find_onsets
+from bss.optim import solve
+from bss.separation.iva.source_models import decay
+from bss.separation.underdetermined import Whitening, clustering, wiener
+from bss.signal import TINY
+
+TREBLE_WINDOW = 0.032  # seconds
+
+# These were set by trial, on speech in rooms like those of benchmarks/crowds.py.
+CLUSTER_WINDOW = 0.128  # seconds
+FILTER_WINDOWS = 0.128, 0.256
+SHARPNESS = 4  # of the first shares, against the cosine of a point's error in phase
+SCHEDULE = (8, 9), (2, 9)  # the prior's reach in bands, and the steps taken with it
+SETTLING_STEPS = 5  # of the prior alone, once the shapes are known
+TOL = 1e-4
+FILTER_STEPS = 2
+NEIGHBOURS = 0.3
+
+
+class Seats(NamedTuple):
+    """How each talker reaches the microphones, as seen through one window."""
+
+    framing: Framing
+    whitening: Whitening
+    matrices: Real  # shapes or spatial covariances, bins x d^2 x talkers
+
+
+@dataclass(frozen=True, eq=False)
+class RoomFilter:
+    """Separates any stretch of sound from the same seats, at the level of the excerpt."""
+
+    rate: float
+    clusters: Seats
+    filters: list[Seats]
+
+    def __call__(self, x: Real) -> Real:
+        framing, whitening, shapes = self.clusters
+        X = framing.forward(x)
+        pooling = decay(framing.n_bins // BAND, SCHEDULE[-1][0])
+        U = clustering.directions(whitening(X))
+        steps = clustering.iterates(U, shapes, pooling, learn=False)
+        rough = _masked(framing, X, solve(steps, tol=TOL, max_iter=SETTLING_STEPS).last.shares, x)
+        sources = [_filter(x, rough, *seats)[0] for seats in self.filters]
+        return _completed(np.mean(sources, axis=0), x[0], self.rate)
+
+
+def fit_room(
+    x: Real, rate: float, n_sources: int, progress: Callable[[float], None]
+) -> tuple[RoomFilter, Real]:
+    """Return the filter, and the talkers in x as channel 0 has them."""
+    delays, _ = find_delays(find_onsets(x, rate), n_sources)
+    progress(0.1)
+    clusters, rough = _cluster(x, rate, delays)
+    filters: list[Seats] = []
+    sources = np.zeros_like(rough)
+    for window in FILTER_WINDOWS:
+        progress(0.5 + 0.5 * len(filters) / len(FILTER_WINDOWS))
+        filtered, seats = _filter(x, rough, Framing(window, rate, TOP, sine=True))
+        sources += filtered / len(FILTER_WINDOWS)
+        filters.append(seats)
+    return RoomFilter(rate, clusters, filters), _completed(sources, x[0], rate)
+
+
+def _cluster(x: Real, rate: float, delays: Real) -> tuple[Seats, Real]:
+    framing = Framing(CLUSTER_WINDOW, rate, TOP)
+    X = framing.forward(x)
+    whitening = Whitening.of(X)
+    U = clustering.directions(whitening(X))
+    shares = _first_shares(X, framing.frequencies, delays)
+    shapes = clustering.shapes_of(U, shares)
+    for reach, n_steps in SCHEDULE:
+        steps = clustering.iterates(U, shapes, decay(framing.n_bins // BAND, reach), shares)
+        shapes, _, shares = solve(steps, tol=TOL, max_iter=n_steps).last
+    return Seats(framing, whitening, shapes), _masked(framing, X, shares, x)
+
+
+def _first_shares(X: Spectra, frequencies: Real, delays: Real) -> Real:
+    """Share each point by how well its phases agree with each talker's delays."""
+    cross = X[0] * X[1:].conj()
+    phases = np.ascontiguousarray((cross / (np.abs(cross) + TINY)).swapaxes(0, 1))
+    turns = np.exp(-2j * np.pi * frequencies[:, None, None] * delays[:, 1:]).astype(np.complex64)
+    shares = np.exp(SHARPNESS / len(cross) * (turns @ phases).real)
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _masked(framing: Framing, X: Spectra, shares: Real, x: Real) -> Real:
+    return framing.inverse(shares.swapaxes(0, 1) * np.ascontiguousarray(X[0]), x.shape[1])
+
+
+def _filter(
+    x: Real,
+    rough: Real,
+    framing: Framing,
+    whitening: Whitening | None = None,
+    R: Real | None = None,
+) -> tuple[Real, Seats]:
+    """Improve rough sources by the Wiener filter. What is not given of the seats is learnt."""
+    X = framing.forward(x)
+    whitening = whitening or Whitening.of(X)
+    Z = whitening(X)
+    shares = wiener.smoothed(powers_of(framing.forward(rough)) + TINY, NEIGHBOURS)
+    shares *= 1 / shares.sum(axis=1, keepdims=True)
+    Y: Complex = np.empty((len(rough), *Z.shape[1:]), dtype=Z.dtype)
+    learnt = []
+    for bins in slices(Z):
+        part = Z[:, bins]
+        start = wiener.first_covariances(part, shares[bins]) if R is None else R[bins]
+        variances = shares[bins] * (np.abs(part) ** 2).sum(axis=0)[:, None]
+        steps = wiener.iterates(part, start, variances, neighbours=NEIGHBOURS, learn=R is None)
+        model = solve(steps, tol=0, max_iter=FILTER_STEPS).last
+        Y[:, bins] = model.images(whitening.colouring[bins, :1])
+        learnt.append(model.point)
+    return framing.inverse(Y, x.shape[1]), Seats(framing, whitening, np.concatenate(learnt))
+
+
+def _completed(sources: Real, channel: Real, rate: float) -> Real:
+    """Add what the sources lack of the channel. The treble goes to who has the octave below it."""
+    if rate > 2 * TOP:
+        octave, whole = (Framing(TREBLE_WINDOW, rate, top) for top in (TOP, rate))
+        powers = powers_of(octave.forward(sources)[:, octave.n_bins // 2 :]).sum(axis=0) + TINY
+        rest = whole.forward((channel - sources.sum(axis=0))[None])
+        for source, share in zip(sources, powers / powers.sum(axis=0), strict=True):
+            source += whole.inverse(rest * share, len(channel))[0]
+    return sources + (channel - sources.sum(axis=0)) / len(sources)
