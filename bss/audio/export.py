@@ -15,6 +15,7 @@ from bss.arrays import Real
 from bss.audio import pipeline
 from bss.audio.io import files
 from bss.audio.io.recording import NOTICEABLE, Recording, read_recording
+from bss.audio.io.stamps import write_stamp
 from bss.audio.io.tracks import Scratch, Spool
 from bss.audio.options import Options
 from bss.audio.preprocessing.survey import DEAD
@@ -104,7 +105,7 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
         fit = replace(fit, warnings=fit.warnings + recording.notes + _uncovered(recording))
         sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
         gain = files.gain_against_clipping(sources.peak)
-        names = _write_sources(folder, sources, rate, gain, stage("writing", 0.85, 1))
+        names = _write_sources(folder, sources, recording, gain, stage("writing", 0.85, 1))
         start = max(min(shared.start + fit.first_sound, track.n_samples - PREVIEW * rate), 0)
         stop = min(start + PREVIEW * rate, track.n_samples)
         before, after = track.read(start, stop), gain * sources.read(start, stop)
@@ -152,14 +153,21 @@ def _unseparated(recording: Recording, fit: pipeline.Fit, part: range) -> Iterat
 
 
 def _write_sources(
-    folder: Path, sources: Spool, rate: int, gain: float, progress: Callable[[float], None]
+    folder: Path,
+    sources: Spool,
+    recording: Recording,
+    gain: float,
+    progress: Callable[[float], None],
 ) -> list[str]:
     names = [f"source_{k + 1}.wav" for k in range(sources.n_channels)]
     with ExitStack() as stack:
         outputs = [
-            stack.enter_context(files.create(folder / name, rate, 1, sources.n_samples))
+            stack.enter_context(files.create(folder / name, recording.rate, 1, sources.n_samples))
             for name in names
         ]
+        if recording.stamp:
+            for output in outputs:
+                write_stamp(output, recording.stamp)
         done = 0
         for block in sources.blocks():
             for output, source in zip(outputs, gain * block, strict=True):

@@ -19,6 +19,7 @@ from bss.audio.io.containers.chunks import UnstatedSoundError
 from bss.audio.io.containers.layout import Part
 from bss.audio.io.media import media_format, opened_media
 from bss.audio.io.sound import FilePath, Sound, require_finite, unreadable
+from bss.audio.io.stamps import read_stamp
 from bss.errors import InputError
 
 # libsndfile converts a sample at a time. These it hands over as stored, for NumPy to convert.
@@ -61,6 +62,8 @@ class LibsndfileSound(Sound):
         self.rate, self.n_channels = self._first.samplerate, self._first.channels
         if not self._parts and self._first.frames < UNKNOWN:
             self.n_samples = self._first.frames
+        is_headerless = self._parts and self._parts[0].raw
+        self.stamp = read_stamp(as_it_is() if is_headerless else self._first)
 
     def notes(self) -> list[str]:
         note = (

@@ -1,22 +1,25 @@
 """One recording from one file or several, from the first file's start to the last one's end."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from bss.arrays import Real
 from bss.audio import limits
-from bss.audio.io import sync
-from bss.audio.io.decoding import opened
-from bss.audio.io.tracks import Scratch, Spool, Stacked, Track, resampled
+from bss.audio.io.alignment import align
+from bss.audio.io.inputs import Decoded, LeftOut, decode_all
+from bss.audio.io.stamps import Stamp
+from bss.audio.io.sync import Clock
+from bss.audio.io.tracks import Scratch, Stacked, Track
 from bss.audio.options import Options
-from bss.errors import InputError, worded
+from bss.errors import InputError
 
 IN_STEP = 0.025  # seconds; sound crosses a room in this time, so a lesser offset is no fault
 NOTICEABLE = 1  # seconds; leaving out this much sound is worth a warning
+NO_DRIFT = 1e-12  # what rounding leaves of a drift and its inverse
+BRIEF = 0.25  # of the time that the other files share; by judgement, less is not worth the rest
+
+UNMATCHED = "It shares no sound with the files that were used."
+TOO_BRIEF = "It covers too little of the time that the other files share."
 
 
 @dataclass(frozen=True)
@@ -29,25 +32,19 @@ class Input:
     samples: int
     offset_seconds: float = 0.0  # how long before the first file it started
     drift_ppm: float = 0.0  # how much faster than the first file's its clock ran
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """A file that was given, but gives the recording no channels."""
-
-    path: str
-    reason: str
+    time_reference: int | None = None  # its Broadcast WAV time stamp, in samples since midnight
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     track: Track
     rate: int
-    inputs: list[Input]
+    inputs: list[Input]  # the files that the channels are from, in order
     shared: range  # the samples that every file covers
     covered: list[range]  # those that each channel covers
     notes: list[str]  # on sound that is missing
     left_out: list[LeftOut]
+    stamp: Stamp | None  # of the first sample
 
     def input_of(self, channel: int) -> Input:
         """Return the file that holds a channel."""
@@ -57,121 +54,94 @@ class Recording:
         return Stacked([self.track], [samples.start], len(samples))
 
 
-class Guide(NamedTuple):
-    """What a file is aligned by."""
-
-    channel: Track  # its loudest
-    sketch: Track  # that channel at a low rate
-
-
 def read_recording(
     paths: Sequence[Path], scratch: Scratch, progress: Callable[[float], None], options: Options
 ) -> Recording:
-    """Decode the files, and bring each into step with the first."""
-    _check_headers(paths, options.dereverb)
-    notes: list[str] = []
-    first, rate = _decode(paths[0], scratch, notes, lambda done: progress(done / len(paths)))
-    inputs = [Input(str(paths[0]), rate, first.n_channels, first.n_samples)]
-    tracks, starts, shared = [first], [0], range(first.n_samples)
-    guide = (
-        _guide(first, rate, scratch) if options.align and len(paths) > 1 and first.peak else None
-    )
-    for path in paths[1:]:
-        track, its_rate = _decode(
-            path, scratch, notes, lambda done: progress((len(tracks) + done) / len(paths))
-        )
-        shape = track.n_channels, track.n_samples
-        at_rate = scratch.keep(resampled(track, its_rate, rate)) if its_rate != rate else track
-        clock = sync.Clock(0, 0)
-        if guide and track.peak:
-            clock = _clock(guide, _guide(at_rate, rate, scratch), rate, paths[0], path)
-        elif (
-            options.align and track.peak
-        ):  # the files so far are silent, so this one sets the clock
-            guide = _guide(at_rate, rate, scratch)
-        if clock.drift:
-            at_rate = scratch.keep(resampled(track, its_rate * (1 + clock.drift), rate))
-        start = round(clock.offset * rate / (1 + clock.drift))
-        if track.peak:
-            shared = range(max(shared.start, -start), min(shared.stop, at_rate.n_samples - start))
-        inputs.append(Input(str(path), its_rate, *shape, start / rate, 1e6 * clock.drift))
-        tracks.append(at_rate)
-        starts.append(start)
-    if len(shared) < limits.SHORTEST["instantaneous"] * rate:
+    """Decode the files, leave out those that do not belong, and bring the rest into step."""
+    files, left_out = decode_all(paths, scratch, progress, may_be_mono=options.dereverb)
+    clocks = align(files) if options.align else dict.fromkeys(files, Clock(0, 0))
+    left_out += [LeftOut(str(file.path), UNMATCHED) for file in files if file not in clocks]
+    while brief := _too_brief(clocks):
+        del clocks[brief]
+        left_out.append(LeftOut(str(brief.path), TOO_BRIEF))
+    recording = _side_by_side(_against_first(clocks), left_out)
+    if len(recording.shared) < limits.SHORTEST["instantaneous"] * recording.rate:
         raise InputError(
             "The files share no sound: there is no stretch long enough to fit that all of them "
             "cover. Give only files that were recorded at the same time."
         )
-    ends = [track.n_samples - start for track, start in zip(tracks, starts, strict=True)]
-    tail = max(ends) - first.n_samples
-    n_samples = max(ends) if tail > IN_STEP * rate else first.n_samples  # less is travel time
-    covered = [
-        range(-start, end)
-        for track, start, end in zip(tracks, starts, ends, strict=True)
-        for _ in range(track.n_channels)
+    return recording
+
+
+def _too_brief(clocks: dict[Decoded, Clock]) -> Decoded | None:
+    """Return a file that would keep most of what the others share from being separated."""
+    spans = {
+        file: (-clock.offset, file.seconds - clock.offset)
+        for file, clock in clocks.items()
+        if not file.is_silent
+    }
+
+    def shared_without(absent: Decoded | None) -> float:
+        rest = [file for file in spans if file is not absent]
+        if sum(file.track.n_channels for file in rest) < 2:
+            return 0
+        starts, stops = zip(*(spans[file] for file in rest), strict=True)
+        return min(stops) - max(starts)  # negative, if there is a gap between two of them
+
+    if len(spans) < 2:
+        return None
+    worst = max(spans, key=shared_without)
+    seconds = shared_without(worst)
+    return worst if shared_without(None) < BRIEF * max(seconds, 0) and seconds else None
+
+
+def _against_first(clocks: dict[Decoded, Clock]) -> dict[Decoded, Clock]:
+    """Make the first file with sound set the clock. A silent one is taken to start with it."""
+    back = next((clocks[file].inverse() for file in clocks if not file.is_silent), Clock(0, 0))
+    relative = {}
+    for file, clock in clocks.items():
+        offset, drift = back.then(clock)
+        drift = drift if abs(drift) > NO_DRIFT else 0
+        in_step = file.is_silent or (not drift and abs(offset) <= IN_STEP)
+        relative[file] = Clock(0, 0) if in_step else Clock(offset, drift)
+    return relative
+
+
+def _side_by_side(clocks: dict[Decoded, Clock], left_out: list[LeftOut]) -> Recording:
+    first = next(iter(clocks))
+    rate = first.rate
+    inputs, tracks, starts, covered = [], [], [], []
+    sounding = []  # the samples that each file with sound covers
+    for file, (offset, drift) in clocks.items():
+        track, start = file.at(rate, drift), round(offset * rate / (1 + drift))
+        shape = file.track.n_channels, file.track.n_samples
+        stamped = file.stamp.time_reference if file.stamp else None
+        inputs.append(Input(str(file.path), file.rate, *shape, start / rate, 1e6 * drift, stamped))
+        tracks.append(track)
+        starts.append(start)
+        covered += [range(-start, track.n_samples - start)] * track.n_channels
+        sounding += [] if file.is_silent else [covered[-1]]
+    n_samples = max(span.stop for span in covered)
+    if n_samples - first.track.n_samples <= IN_STEP * rate:  # so little is travel time
+        n_samples = first.track.n_samples
+    shared = range(
+        max([0, *(span.start for span in sounding)]),
+        min([n_samples, *(span.stop for span in sounding)]),
+    )
+    notes = [
+        f"{file.path} was left out, and its channels are not counted. {file.reason}"
+        for file in left_out
     ]
+    notes += [note for file in clocks for note in file.notes] + _lost_beginning(inputs)
+    whole = Stacked(tracks, starts, n_samples)
+    return Recording(whole, rate, inputs, shared, covered, notes, left_out, first.stamp)
+
+
+def _lost_beginning(inputs: list[Input]) -> list[str]:
     earliest = max(inputs, key=lambda file: file.offset_seconds)
-    if earliest.offset_seconds >= NOTICEABLE:
-        notes.append(
-            f"The outputs start with {paths[0]}, so they lack the first "
-            f"{earliest.offset_seconds:.1f} s of {earliest.path}. To keep those, name it first."
-        )
-    return Recording(Stacked(tracks, starts, n_samples), rate, inputs, shared, covered, notes, [])
-
-
-def _check_headers(paths: Sequence[Path], may_be_mono: bool) -> None:
-    """Refuse what can be refused before anything is decoded."""
-    if not paths:
-        raise InputError(
-            "No files were given. Name a multichannel file, or one for each microphone."
-        )
-    channels = 0
-    for path in paths:
-        with opened(path) as sound:
-            channels += sound.n_channels
-            next(sound.decode())
-            n_samples = sound.n_samples or sound.rate  # an unknown length is checked by the fit
-            if len(paths) == 1 and not may_be_mono:
-                limits.check_channel_count(channels, n_samples, str(path))
-            limits.check_length(n_samples, sound.rate, str(path))
-    if channels > 1:
-        limits.check_channel_count(channels, n_samples)
-
-
-def _decode(
-    path: Path, scratch: Scratch, notes: list[str], progress: Callable[[float], None]
-) -> tuple[Spool, int]:
-    with opened(path) as sound:
-
-        def blocks() -> Iterator[Real]:
-            done = 0
-            for block in sound.decode():
-                done += block.shape[1]
-                progress(done / sound.n_samples if sound.n_samples else 0)
-                yield block
-
-        track = scratch.keep(blocks())
-    notes += sound.notes()
-    return track, sound.rate
-
-
-def _guide(track: Spool, rate: int, scratch: Scratch) -> Guide:
-    if track.n_channels > 1:
-        loudest = np.argmax(sum(block.var(axis=1) for block in track.blocks()))
-        track = scratch.keep(block[[loudest]] for block in track.blocks())
-    return Guide(track, scratch.keep(resampled(track, rate, sync.SKETCH_RATE)))
-
-
-def _clock(first: Guide, other: Guide, rate: int, name: Path, its_name: Path) -> sync.Clock:
-    match = sync.find_offset(first.sketch, other.sketch)
-    if match is None:
-        if sync.already_in_step(first.channel, other.channel, rate):
-            return sync.Clock(0, 0)
-        raise InputError(
-            f"{name} and {its_name} share no sound, so they cannot be aligned. Give files that "
-            f"were recorded together, and started within {sync.MAX_OFFSET // 60} minutes of each "
-            "other. To make a mixture of unrelated files, use "
-            f"{worded(command='bss mix', python='bss.audio.mix')}."
-        )
-    clock = sync.find_clock(first.channel, other.channel, rate, match)
-    return sync.Clock(0, 0) if not clock.drift and abs(clock.offset) <= IN_STEP else clock
+    if earliest.offset_seconds < NOTICEABLE:
+        return []
+    return [
+        f"The outputs start with {inputs[0].path}, so they lack the first "
+        f"{earliest.offset_seconds:.1f} s of {earliest.path}. To keep those, name it first."
+    ]

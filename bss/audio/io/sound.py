@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bss.arrays import Real
+from bss.audio.io.stamps import Stamp
 from bss.audio.io.tracks import BLOCK
 from bss.errors import InputError
 
@@ -19,6 +20,7 @@ class Sound(ABC):
     rate: int
     n_channels: int
     n_samples: int | None = None  # if the header states them
+    stamp: Stamp | None = None
 
     def __init__(self, path: FilePath) -> None:
         self._path = path

@@ -1,38 +1,19 @@
-"""How one recorder's clock runs against another's, found from the sound that they share.
+"""How one recorder's clock runs against another's, found from the phase of their common sound."""
 
-The offset is the peak of a whitened cross-correlation, as in Knapp and Carter (1976). It is sought
-in sketches: copies of the sound at a low rate.
-"""
-
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy import fft
 
 from bss.arrays import Complex, Indices, Real
+from bss.audio.io.matching import PROBE, SKETCH_RATE, Match
 from bss.audio.io.tracks import Track
 from bss.signal import TINY
-from bss.signal.stft import STFT, fast_size, hann, window_size
+from bss.signal.stft import STFT, hann, window_size
 
-SKETCH_RATE = 2000  # hertz; slow enough that drift barely blurs a probe
-MAX_OFFSET = 600  # seconds
 MAX_DRIFT = 500e-6
 
 # The rest are empirical, set by trial on simulated recordings like those of the tests.
-PROBE, SHORT_PROBE = 16, 4  # seconds
-N_PROBES = 6
-DISTINCT = 7.5  # a match stands this many standard deviations above chance
-CERTAIN = 3 * DISTINCT  # which ends the search
-CLEARER = 1.2  # times as strong, a later match replaces an earlier one
-AS_HIGH = 0.8  # of the highest peak
-PEAK_WIDTH = SKETCH_RATE // 20  # samples
 IN_STEP = 2  # times as steady with no offset as with one
-
-WHITENING_WINDOW = 256  # samples of a sketch
-RUMBLE_BINS = 4  # of that window: up to 30 Hz
-BIN_FLOOR, OVERALL_FLOOR = 0.05, 1e-3  # of mean magnitudes; what is fainter is not made loud
-
 WINDOW = 0.128  # seconds
 N_FRAMES = 256  # to one search for the drift
 LOWEST_BIN = 8  # about 60 Hz
@@ -50,29 +31,16 @@ class Clock(NamedTuple):
     offset: float
     drift: float
 
+    def inverse(self) -> "Clock":
+        """Return the first recorder's clock against the other's."""
+        return Clock(-self.offset / (1 + self.drift), -self.drift / (1 + self.drift))
 
-class Match(NamedTuple):
-    time: float  # by the first recorder
-    offset: float
-    strength: float
-
-
-def find_offset(first: Track, other: Track) -> Match | None:
-    """Look for stretches of each sketch in the other, and return the clearest match, if any."""
-    if other.n_samples < first.n_samples:
-        found = find_offset(other, first)
-        if found is None:
-            return None
-        return Match(found.time + found.offset, -found.offset, found.strength)
-    best, reach = Match(0, 0, 0), MAX_OFFSET * SKETCH_RATE
-    for start, stop in _probes(first):
-        low, high = max(start - reach, 0), min(stop + reach, other.n_samples)
-        lag, strength = _locate(first.read(start, stop)[0], other.read(low, high)[0], start - low)
-        if strength > CLEARER * best.strength:
-            best = Match((start + stop) / 2 / SKETCH_RATE, lag / SKETCH_RATE, strength)
-        if best.strength > CERTAIN:
-            break
-    return best if best.strength > DISTINCT else None
+    def then(self, onward: "Clock") -> "Clock":
+        """Return a third recorder's clock against the first's, given it against the other's."""
+        return Clock(
+            onward.offset + (1 + onward.drift) * self.offset,
+            self.drift + onward.drift + self.drift * onward.drift,
+        )
 
 
 def already_in_step(first: Track, other: Track, rate: int) -> bool:
@@ -86,43 +54,6 @@ def already_in_step(first: Track, other: Track, rate: int) -> bool:
         for offset in (0, WINDOW)
     )
     return unshifted > IN_STEP * shifted
-
-
-def _probes(sketch: Track) -> Iterator[tuple[int, int]]:
-    """Yield the loudest stretch in each part. Short ones bear drift, and long ones bear noise."""
-    for seconds in (SHORT_PROBE, PROBE):
-        size = min(seconds * SKETCH_RATE, sketch.n_samples)
-        starts = range(0, sketch.n_samples - size // 2, size)
-        for part in np.array_split(starts, min(N_PROBES, len(starts))):
-            start = int(max(part, key=lambda start: sketch.read(start, start + size).std()))
-            yield start, start + size
-
-
-def _locate(probe: Real, stretch: Real, expected: int) -> tuple[int, float]:
-    """Return how long after `expected` the probe starts in the stretch, and how surely."""
-    size = fast_size(len(probe) + len(stretch))
-    spectra = [fft.rfft(_whitened(signal), size, norm="ortho") for signal in (probe, stretch)]
-    correlation = np.roll(fft.irfft(spectra[0].conj() * spectra[1], size), len(probe))
-    # Of equally good places, as in looped music, the nearest is the likeliest.
-    peaks = np.flatnonzero(np.abs(correlation) >= AS_HIGH * np.abs(correlation).max())
-    peak = int(peaks[np.abs(peaks - len(probe) - expected).argmin()])
-    low = max(peak - PEAK_WIDTH, 0)
-    peak = low + int(np.abs(correlation[low : peak + PEAK_WIDTH]).argmax())
-    # Chance is judged nearby, because it grows with how much of the two overlaps.
-    nearby = correlation[max(peak - SKETCH_RATE, 0) : peak + SKETCH_RATE]
-    return peak - len(probe) - expected, float(abs(correlation[peak]) / (nearby.std() + TINY))
-
-
-def _whitened(signal: Real) -> Real:
-    """Even out loudness in time and frequency, so that no vowel, click or hum outvotes the rest."""
-    size = WHITENING_WINDOW
-    stft = STFT(hann(size), size // 2)
-    X = stft.forward(np.pad(signal - signal.mean(), (0, -len(signal) % size + size // 2)))
-    X[:RUMBLE_BINS] = 0
-    magnitudes = np.abs(X)
-    by_bin = magnitudes.mean(axis=1, keepdims=True)
-    X /= magnitudes + BIN_FLOOR * by_bin + OVERALL_FLOOR * by_bin.mean() + TINY
-    return stft.inverse(X)[: len(signal)]
 
 
 def find_clock(first: Track, other: Track, rate: int, match: Match) -> Clock:
