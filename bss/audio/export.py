@@ -1,24 +1,23 @@
 """Files in, files out: a recording of any length to source_1.wav, ... and summary.json."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import chain, pairwise
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from bss.arrays import Real
 from bss.audio import pipeline
+from bss.audio.activity import find_activity
+from bss.audio.coverage import coverage_notes, source_blocks
+from bss.audio.excerpts import Excerpt, take_excerpts
 from bss.audio.io import files
-from bss.audio.io.recording import NOTICEABLE, Recording, read_recording
+from bss.audio.io.recording import Recording, read_recording
 from bss.audio.io.stamps import write_stamp
 from bss.audio.io.tracks import Scratch, Spool
 from bss.audio.options import Options
-from bss.audio.preprocessing.survey import DEAD
 from bss.audio.summary import summarise
 from bss.outputs.separations import destination
 from bss.progress import bar
@@ -35,6 +34,7 @@ class Results:
     preview_start: float  # seconds
     before: Real  # channels x samples
     after: Real  # sources x samples
+    excerpts: list[Excerpt]  # of each source, where it is active
 
 
 def separate_files(
@@ -58,7 +58,8 @@ def separate_files(
     Parameters
     ----------
     paths : path or sequence of paths
-        Several files are brought to the first one's rate, start and clock.
+        Several files are brought to the first one's rate, start and clock. One that cannot be
+        read, or shares no sound with the rest, is left out with a warning.
     folder : path
         It is made if need be.
     n_sources, model, method, seed, dereverb, progress
@@ -102,54 +103,30 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
         recording = read_recording(paths, scratch, stage("reading", 0, 0.2), options)
         track, rate, shared = recording.track, recording.rate, recording.shared
         fit = pipeline.fit(recording.part(shared), rate, options, stage("fitting", 0.2, 0.4))
-        fit = replace(fit, warnings=fit.warnings + recording.notes + _uncovered(recording))
-        sources = scratch.keep(_source_blocks(recording, fit, stage("filtering", 0.4, 0.85)))
+        fit = replace(fit, warnings=fit.warnings + recording.notes + coverage_notes(recording, fit))
+        blocks = source_blocks(recording, fit)
+        sources = scratch.keep(_counted(blocks, track.n_samples, stage("filtering", 0.4, 0.85)))
+        activity = find_activity(sources, rate)
         gain = files.gain_against_clipping(sources.peak)
         names = _write_sources(folder, sources, recording, gain, stage("writing", 0.85, 1))
         start = max(min(shared.start + fit.first_sound, track.n_samples - PREVIEW * rate), 0)
         stop = min(start + PREVIEW * rate, track.n_samples)
         before, after = track.read(start, stop), gain * sources.read(start, stop)
-    summary = summarise(recording, fit, names, gain, [[] for _ in names])
+        excerpts = take_excerpts(track, sources, fit.microphones, activity, rate, gain)
+    summary = summarise(recording, fit, names, gain, activity)
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     pipeline.warn(fit.warnings)
-    return Results(summary, start / rate, before, after)
+    return Results(summary, start / rate, before, after, excerpts)
 
 
-def _uncovered(recording: Recording) -> list[str]:
-    shared, rate = recording.shared, recording.rate
-    if recording.track.n_samples - len(shared) < NOTICEABLE * rate:
-        return []
-    return [
-        f"The files overlap only from {shared.start / rate:.1f} to {shared.stop / rate:.1f} s. "
-        "Outside that, each output has an equal share of one microphone, unseparated."
-    ]
-
-
-def _source_blocks(
-    recording: Recording, fit: pipeline.Fit, progress: Callable[[float], None]
+def _counted(
+    blocks: Iterable[Real], n_samples: int, progress: Callable[[float], None]
 ) -> Iterator[Real]:
-    """Yield the sources. Where a microphone is missing, the filters would only boost noise."""
-    track, shared = recording.track, recording.shared
-    before = _unseparated(recording, fit, range(shared.start))
-    after = _unseparated(recording, fit, range(shared.stop, track.n_samples))
     done = 0
-    for block in chain(before, fit.blocks(recording.part(shared)), after):
+    for block in blocks:
         done += block.shape[1]
-        progress(done / track.n_samples)
+        progress(done / n_samples)
         yield block
-
-
-def _unseparated(recording: Recording, fit: pipeline.Fit, part: range) -> Iterator[Real]:
-    """Yield equal parts of the first microphone that has sound at the time."""
-    count, covered = len(fit.microphones), recording.covered
-    edges = {edge for span in covered for edge in (span.start, span.stop) if edge in part}
-    for start, stop in pairwise(sorted({part.start, *edges, part.stop})):
-        present = [channel for channel, span in enumerate(covered) if start in span]
-        present.sort(key=lambda channel: channel in fit.dead_channels)
-        for block in recording.part(range(start, stop)).blocks():
-            powers = block[present].var(axis=1)
-            channel = present[np.argmax(powers > DEAD * powers.max())]
-            yield np.tile((block[channel] - fit.offsets[channel]) / count, (count, 1))
 
 
 def _write_sources(
@@ -168,10 +145,7 @@ def _write_sources(
         if recording.stamp:
             for output in outputs:
                 write_stamp(output, recording.stamp)
-        done = 0
-        for block in sources.blocks():
+        for block in _counted(sources.blocks(), sources.n_samples, progress):
             for output, source in zip(outputs, gain * block, strict=True):
                 files.append(output, source)
-            done += block.shape[1]
-            progress(done / sources.n_samples)
     return names

@@ -1,7 +1,8 @@
-"""The page that lets one hear and see a recording before and after its separation."""
+"""The page that shows who speaks when, and plays each track before and after its separation."""
 
 import io
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import soundfile
@@ -9,58 +10,69 @@ import soxr
 from PIL import Image
 
 from bss.arrays import Real
+from bss.audio.excerpts import Excerpt
 from bss.audio.export import Results
 from bss.audio.io.files import gain_against_clipping
 from bss.audio.spectra import spectra_of
+from bss.report import timeline
 from bss.report.page import data_url, render
 from bss.signal.stft import window_size
 
-MAX_MICROPHONES = 4  # shown; the rest sound much the same
 WINDOW = 0.032  # seconds, as is usual for speech
 SILENCE = 1e-12  # a magnitude, which keeps the logarithm finite
 TOP = 8000  # hertz
 RANGE = 70  # decibels from black to the loudest
-PIXELS = 1000, 160
+PIXELS = 600, 120
 COLOURS = [(0, 0, 0), (70, 20, 120), (180, 55, 120), (250, 135, 95), (255, 250, 190)]  # quiet first
-PLAYABLE = 8000, 48_000  # hertz; the rates at which every browser plays FLAC
+PLAYABLE = 8000, 24_000  # hertz; browsers play no slower FLAC, and a faster one swells the page
 
 
 def write_report(path: Path, results: Results, findings: list[tuple[str, str]]) -> None:
     """Write one self-contained HTML file. `findings` are headings, each with its text."""
     summary, rate = results.summary, results.summary["rate"]
-    live = [c for c in range(len(results.before)) if c + 1 not in summary["dead_channels"]]
-    shown = live[:MAX_MICROPHONES]
-    before = results.before[shown] * gain_against_clipping(np.abs(results.before).max())
-    titles = [f"Microphone {channel + 1}" for channel in shown] + [
-        f"{source['file']}, as microphone {source['microphone']} has it"
-        for source in summary["sources"]
-    ]
-    signals = [*before, *results.after]
-    levels = [_levels(signal, rate) for signal in signals]
-    loudest = max(level.max() for level in levels)
-    span = results.preview_start, results.preview_start + before.shape[1] / rate
-    clips = [
-        {
-            "title": title,
-            "sound": _sound(signal, rate),
-            "image": _image(level - loudest),
-        }
-        for title, signal, level in zip(titles, signals, levels, strict=True)
-    ]
+    duration = summary["samples"] / rate
+    n_channels = sum(file["channels"] for file in summary["inputs"])
     page = render(
         "audio.html",
         summary=summary,
         names=[Path(file["path"]).name for file in summary["inputs"]],
         findings=findings,
-        span=span if before.shape[1] < summary["samples"] else None,
-        seconds=_ticks(*span, most=16),
-        kilohertz=_ticks(0, min(TOP, rate / 2) / 1000, most=4),
-        n_live=len(live),
+        duration=duration,
+        n_live=n_channels - len(summary["dead_channels"]),
+        tracks=[
+            _track(source, excerpt, rate, duration)
+            for source, excerpt in zip(summary["sources"], results.excerpts, strict=True)
+        ],
+        verdicts=timeline.verdict_lanes(summary.get("stretches", []), duration),
+        changes=summary.get("changes_seconds", []),
+        ticks=timeline.ticks(duration),
+        columns=timeline.COLUMNS,
+        clock=timeline.clock,
         decibels=RANGE,
-        before=clips[: len(shown)],
-        after=clips[len(shown) :],
+        kilohertz=min(TOP, rate / 2) / 1000,
     )
     path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _track(source: dict[str, Any], excerpt: Excerpt, rate: int, duration: float) -> dict[str, Any]:
+    """Return what the page shows of a source. Before and after share their gain and colours."""
+    signals = np.array([excerpt.before, excerpt.after])
+    signals *= gain_against_clipping(float(np.abs(signals).max()))
+    levels = [_levels(signal, rate) for signal in signals]
+    loudest = max(level.max() for level in levels)
+    before, after = (
+        {"sound": _sound(signal, rate), "image": _image(level - loudest)}
+        for signal, level in zip(signals, levels, strict=True)
+    )
+    return {
+        "source": source,
+        "input": Path(source["input"]).name,
+        "active": sum(stop - start for start, stop in source["active_seconds"]),
+        "lane": timeline.lane(source["active_seconds"], duration),
+        "spans": excerpt.spans,
+        "before": before,
+        "after": after,
+    }
 
 
 def _sound(signal: Real, rate: int) -> str:
@@ -86,10 +98,3 @@ def _image(levels: Real) -> str:
     image.putpalette(ramp.resize((256, 1), Image.Resampling.BILINEAR, inner).tobytes())
     image.save(png := io.BytesIO(), "png", compress_level=1)
     return data_url(png.getvalue(), "image/png")
-
-
-def _ticks(low: float, high: float, most: int) -> list[tuple[str, float]]:
-    """Return round values, each with its place along the axis in per cent."""
-    step = next(step for step in (0.1, 0.2, 0.5, 1, 2, 5) if high - low <= most * step)
-    values = step * np.arange(np.ceil(low / step), high / step + 1e-6)
-    return [(f"{value:g}", round(100 * (value - low) / (high - low), 2)) for value in values]

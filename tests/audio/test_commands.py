@@ -144,13 +144,20 @@ def test_the_report_plays_in_a_browser(command, party, wav, tmp_path, open_page)
     assert "started 0.250 s later" in command("separate", *paths, "-o", tmp_path / "out")[1]
     page = open_page(tmp_path / "out/report.html")
     assert "<b>x.wav" in page.inner_text("h1")
-    assert "started 0.250 s later" in page.inner_text("table")
+    assert "started 0.250 s later" in page.inner_text("#details")
     page.wait_for_function("[...document.querySelectorAll('audio')].every(a => a.readyState)")
     assert page.eval_on_selector_all("audio", "all => all.map(a => a.duration)") == [10] * 4
-    assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth)") == [1000] * 4
+    assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth)") == [600] * 4
     page.click("h1")
     page.evaluate("document.querySelectorAll('audio')[2].play()")
     page.wait_for_function("document.querySelectorAll('audio')[2].currentTime > 0")
+    page.evaluate("""() => {
+        const [before, after] = document.querySelectorAll('#track-2 + .pair audio');
+        before.currentTime = 7;
+        after.play();
+    }""")
+    page.wait_for_function("document.querySelectorAll('audio')[2].paused")
+    assert page.evaluate("document.querySelectorAll('audio')[3].currentTime") >= 7
 
 
 def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path, monkeypatch):

@@ -6,10 +6,16 @@ from typing import Any
 
 def describe_inputs(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """Return headings, each with what was corrected."""
-    return [
+    lines = [
         (f"Alignment of {Path(file['path']).name}", _correction(file, summary["rate"]))
         for file in summary["inputs"][1:]
     ]
+    first = summary["inputs"][0]
+    if (samples := first.get("time_reference")) is not None:  # earlier summaries have none
+        minutes, milliseconds = divmod(1000 * samples // first["rate"], 60_000)
+        time = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
+        lines.append(("Time stamp", f"{time}, kept from {Path(first['path']).name}"))
+    return lines
 
 
 def _correction(file: dict[str, Any], rate: int) -> str:

@@ -5,6 +5,8 @@ import sys
 
 import numpy as np
 import pytest
+import soxr
+from scipy.signal import correlate
 
 from bss import InputError, SeparationWarning, audio, extras, metrics
 from bss.audio.io import files
@@ -136,3 +138,68 @@ def test_mp3_inside_wav_is_cut_short_only_if_it_is(tmp_path):
     os.truncate(path, path.stat().st_size // 2)
     with pytest.warns(SeparationWarning, match="sooner than its header says"):
         audio.load(path)
+
+
+def film(path, codec, sound, start=0, skipped=range(0)):
+    """Write 3 s of picture, with a track for each of `sound` (tracks x samples x channels)."""
+    layout = {1: "mono", 2: "stereo"}[sound.shape[2]]
+    with av.open(f"file:{path}", "w") as container:
+        video = container.add_stream("libvpx" if path.suffix == ".webm" else "mpeg4", 1)
+        video.codec_context.width = video.codec_context.height = 32
+        tracks = [container.add_stream(codec, 48_000, layout=layout) for _ in sound]
+        for second in range(3):
+            black = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
+            black.pts = second
+            container.mux(video.encode(black))
+        container.mux(video.encode())
+        for track, x in zip(tracks, sound, strict=True):
+            frame = av.AudioFrame.from_ndarray(x.astype(np.float32).reshape(1, -1), "flt", layout)
+            frame.sample_rate, frame.pts = 48_000, start
+            packets = track.encode(frame) + track.encode()
+            container.mux([packet for n, packet in enumerate(packets) if n not in skipped])
+    return path
+
+
+@pytest.fixture(scope="module")
+def speech(talkers):
+    return soxr.resample(talkers[RATE : 4 * RATE, :2], RATE, 48_000)
+
+
+def lateness(samples, speech, at):
+    """Return by how many samples half a second of the speech comes late."""
+    return correlate(samples[:, 0], speech[at : at + 24_000, 0], "valid").argmax() - at
+
+
+@pytest.mark.parametrize("start", [0, 24_000])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "aac"), ("a.mov", "pcm_s16be"), ("a.webm", "libopus")]
+)
+def test_sound_keeps_in_step_with_the_picture(tmp_path, speech, name, codec, start):
+    samples = audio.load(film(tmp_path / name, codec, speech[None], start))[0]
+    # A container states a late start to the millisecond.
+    assert lateness(samples, speech, 0) == pytest.approx(start, abs=48 if start else 0)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "aac"), ("a.webm", "libopus")])
+def test_a_gap_does_not_move_what_follows(tmp_path, speech, name, codec):
+    samples = audio.load(film(tmp_path / name, codec, speech[None], skipped=range(40, 60)))[0]
+    assert lateness(samples, speech, 96_000) == pytest.approx(0, abs=48)
+
+
+def test_damage_costs_only_the_damaged_packets(tmp_path, speech):
+    path = film(tmp_path / "a.mp4", "aac", speech[None])
+    with av.open(str(path)) as container:
+        packet = list(container.demux(audio=0))[50]
+    with path.open("r+b") as file:
+        file.seek(packet.pos)
+        file.write(bytes(packet.size))
+    with pytest.warns(SeparationWarning, match=r"damaged, first at 1\.0 s"):
+        samples = audio.load(path)[0]
+    assert lateness(samples, speech, 96_000) == 0
+
+
+def test_a_camera_s_mono_tracks_are_channels(tmp_path, speech):
+    with opened(film(tmp_path / "a.mov", "pcm_s24le", speech.T[:, :, None])) as sound:
+        samples = np.hstack(list(sound.decode(size=40_000))).T
+    np.testing.assert_allclose(samples, speech, atol=1e-6)
+    assert not sound.notes()

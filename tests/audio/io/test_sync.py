@@ -91,7 +91,7 @@ def test_each_stretch_comes_from_a_file_that_has_sound_there(wav, desk, tmp_path
 
 
 def test_files_that_share_no_sound_are_refused(wav, talkers):
-    with pytest.raises(InputError, match="share no sound"):
+    with pytest.raises(InputError, match="share no sound, so they need no separating"):
         read(wav(talkers[:, 0], "a.wav"), wav(talkers[:, 1], "b.wav"))
 
 
