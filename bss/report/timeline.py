@@ -40,4 +40,6 @@ def ticks(duration: float) -> range:
 def clock(seconds: float) -> str:
     """Return a time as a player shows it: 2:05, or 1:02:05."""
     minutes, rest = divmod(int(seconds + 0.5), 60)
-    return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    return (
+        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+    )

@@ -40,7 +40,9 @@ def test_an_hour_of_eight_tracks_is_played_and_drawn_within_bounds():
     chosen = choose_spans(activity, 3600)
     assert sum(seconds_within(spans, 0, 3600) for spans in chosen) <= IN_ALL + 1e-6
     for spans, active in zip(chosen[:7], activity, strict=False):
-        assert all(stop <= 3600 and seconds_within(active, start, stop) > 1 for start, stop in spans)
+        assert all(
+            stop <= 3600 and seconds_within(active, start, stop) > 1 for start, stop in spans
+        )
     assert chosen[0][0][0] < 1200 and chosen[0][-1][0] > 2300 and chosen[7]
     assert timeline.lane(activity[6], 3600) == "M999 0H1000V1H999z"
     assert timeline.lane(hosts[0] * 20, 3600).count("M") <= timeline.COLUMNS / 2
