@@ -86,18 +86,22 @@ def _locate(source: Track, probe: range, target: Track) -> Match:
     high = min(centre + reach, target.n_samples + len(probe) // 2)
     if high <= low:  # the target ended long before
         return Match(0, 0, 0)
-    matched_filter = source.read(probe.start, probe.stop)[None, :, ::-1]
-    blocks = filtered(Stacked([target], [low], high - low), matched_filter)
+    sought = source.read(probe.start, probe.stop)
+    blocks = filtered(Stacked([target], [low], high - low), sought[None, :, ::-1])
     correlation = np.abs(np.hstack(list(blocks))[0])  # at each place for the probe's centre
     # Of equally good places, as in looped music, the nearest is the likeliest.
     peaks = np.flatnonzero(correlation >= AS_HIGH * correlation.max())
     nearest = int(peaks[np.abs(low + peaks - centre).argmin()])
     start = max(nearest - PEAK_WIDTH, 0)
     peak = start + int(correlation[start : nearest + PEAK_WIDTH].argmax())
-    # Chance is judged nearby, because it grows with how much of the two overlaps.
+    lag = low + peak - centre
+    # Chance is judged nearby, because it grows with how much of the two overlaps. Where a noise
+    # gate leaves only bursts, that is too hopeful, and the spread of the sum's terms tells it.
     nearby = correlation[max(peak - SKETCH_RATE, 0) : peak + SKETCH_RATE]
-    strength = correlation[peak] / (np.sqrt(np.mean(nearby**2)) + TINY)
-    return Match(centre / SKETCH_RATE, (low + peak - centre) / SKETCH_RATE, float(strength))
+    terms = sought * target.read(probe.start + lag, probe.stop + lag)
+    chance = max(np.sqrt(np.mean(nearby**2)), np.linalg.norm(terms), TINY)
+    strength = abs(terms.sum()) / chance
+    return Match(centre / SKETCH_RATE, lag / SKETCH_RATE, float(strength))
 
 
 def _whitened(sketch: Track) -> Iterator[Real]:

@@ -170,3 +170,16 @@ def test_only_sound_takes_dereverb_and_it_may_be_mono(command, wav, desk, tmp_pa
     np.savetxt(tmp_path / "x.csv", desk.x[:100], delimiter=",")
     code, _, errors = command("separate", tmp_path / "x.csv", "--dereverb", "-o", tmp_path / "out")
     assert (code, "--dereverb is for sound" in errors) == (1, True)
+
+
+def test_gated_tracks_of_a_call_do_not_match_by_chance(wav, talkers):
+    """A noise gate leaves bursts in digital silence, and any two bursts overlap at some lag."""
+    voices = soxr.resample(talkers, RATE, 4000).T
+    for seed in range(20):
+        rng, paths = np.random.default_rng(seed), []
+        for n, voice in enumerate(voices[:2]):
+            start, length = rng.integers(0, 34_000), rng.integers(400, 6000)
+            burst = np.pad(voice[start : start + length], (start, 40_000 - start))
+            paths.append(wav(burst, f"{n}.wav", 4000))
+        with pytest.raises(InputError, match="need no separating"):
+            read(paths)
