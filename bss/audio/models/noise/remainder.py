@@ -1,0 +1,88 @@
+"""Whether a voice is left when the strongest one is cancelled.
+
+Under a window as long as the room's echo, one talker is of rank one in each bin, echo and all. What
+is outside that one dimension is noise. If it has harmonics, someone else is there, or music.
+"""
+
+import numpy as np
+
+from bss.arrays import Complex, Real
+from bss.audio import voicing
+from bss.audio.models.crowd.framing import Framing
+from bss.audio.models.noise.stacks import by_bin, covariances, loaded, quietness, squared
+from bss.audio.voicing import moving_mean
+from bss.signal import TINY
+from bss.signal.stft import hann
+
+TOP = 2100  # hertz; a little above the harmonics that are judged
+FADE = 400  # samples; an abrupt end would be a loud click once the noise is white
+
+# These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py.
+LONG_WINDOW = 1.024  # seconds
+FEWEST_WINDOWS = 4  # end to end in the excerpt; with fewer, anything is nearly of rank one
+LOADING = 1e-4
+FAINT = 4  # times the noise; a fainter frame says little about the talker's direction
+REFITS, CANCELLED = 2, 0.01  # and the fraction of a frame's power that counts as all gone
+NOISE_QUANTILE, NOISE_OVER_QUANTILE = 0.3, 1.3
+LEAK, SMEAR = 0.04, 13  # of the talker's power over so many frames is left, as heads move
+CLEAR, CLEAREST = 2, 2.5  # times what is expected, and the most nepers that one point can count
+SPAN = 31  # frames, over which a voice must last: 1 s
+
+
+def second_voice(narrow: Real) -> float:
+    """Return the voicing of the most voiced second that cancelling the talker leaves."""
+    n_channels, n_samples = narrow.shape
+    x, ramp = narrow.copy(), hann(2 * FADE)[:FADE]
+    x[:, :FADE] *= ramp
+    x[:, -FADE:] *= ramp[::-1]
+    Z = _short(x)
+    whitening = _noise_whitening(Z)
+    seconds = min(LONG_WINDOW, n_samples / voicing.RATE / FEWEST_WINDOWS)
+    long = Framing(seconds, voicing.RATE, TOP)
+    white = _interpolated(whitening, long.frequencies) @ by_bin(long.forward(x))
+    rest = long.inverse(_without_strongest(white).swapaxes(0, 1), n_samples)
+
+    left = squared(_short(rest)).sum(axis=1) / (n_channels - 1)
+    heard = squared(whitening @ Z).mean(axis=1)
+    noise = moving_mean(np.quantile(left, NOISE_QUANTILE, axis=1), 5, axis=0)
+    expected = NOISE_OVER_QUANTILE * noise[:, None] + LEAK * moving_mean(heard, SMEAR, axis=1)
+    excess = np.minimum(np.log1p(left / (CLEAR * np.maximum(expected, LEAK))), CLEAREST)
+    return float(moving_mean(voicing.harmonicity(excess, voicing.DEEP), SPAN, axis=0).max())
+
+
+def _short(x: Real) -> Complex:
+    return by_bin(voicing.voice_spectra(x, voicing.SIZE // 2)[:, voicing.LOW_HARMONICS])
+
+
+def _noise_whitening(Z: Complex) -> Complex:
+    """Return the symmetric whitening, which unlike others changes smoothly from bin to bin."""
+    noise = covariances(Z, quietness(Z))
+    noise[1:-1] = noise[1:-1] / 2 + (noise[2:] + noise[:-2]) / 4
+    variances, axes = np.linalg.eigh(loaded(noise, LOADING))
+    return ((axes / np.sqrt(variances)[:, None]) @ axes.conj().mT).astype(np.complex64)
+
+
+def _interpolated(matrices: Complex, frequencies: Real) -> Complex:
+    places = np.clip(frequencies / voicing.BIN - voicing.FIRST_BIN, 0, len(matrices) - 1)
+    below = np.minimum(places.astype(int), len(matrices) - 2)
+    above = (places - below).astype(np.float32)[:, None, None]
+    return (1 - above) * matrices[below] + above * matrices[below + 1]
+
+
+def _without_strongest(Z: Complex) -> Complex:
+    """Project out each bin's commonest direction, by power iterations."""
+    powers, n_channels = squared(Z).sum(axis=1), Z.shape[1]
+    C = covariances(Z, 1 / (powers + FAINT * n_channels))
+    direction = _leading(C, C[:, :, :1], steps=8)
+    for _ in range(REFITS):  # frames that it fits count for more, so it settles on one of two
+        left = np.maximum(powers - squared(direction.conj().mT @ Z)[:, 0], 0)
+        C = covariances(Z, 1 / (left + CANCELLED * powers + FAINT / 2 * n_channels))
+        direction = _leading(C, direction, steps=2)
+    return Z - direction * (direction.conj().mT @ Z)
+
+
+def _leading(C: Complex, direction: Complex, steps: int) -> Complex:
+    for _ in range(steps):
+        direction = C @ direction
+        direction /= np.linalg.norm(direction, axis=1, keepdims=True) + TINY
+    return direction

@@ -1,0 +1,92 @@
+"""Voiced sound, told from noise and clatter by its harmonics.
+
+A voice has peaks at the multiples of its pitch, and keeps about that pitch for a few frames. Noise
+has no such peaks, and what rings when it is struck has them at uneven spaces.
+"""
+
+from functools import cache
+
+import numpy as np
+import soxr
+
+from bss.arrays import Real, Spectra
+from bss.audio.spectra import SHORT_WINDOW, spectra_of
+from bss.separation.underdetermined.wiener import smoothed
+from bss.signal import TINY
+
+RATE = 8000  # hertz; harmonics are clear below half of this
+SIZE = round(SHORT_WINDOW * RATE)
+BIN = RATE / SIZE  # hertz
+FIRST_BIN = 4  # there is only rumble below
+PITCHES = np.geomspace(75, 400, 160)  # hertz, in steps of 1%
+GLIDE = 4  # of those steps, from one frame to the next
+
+# These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py.
+ENVELOPE = 15  # bins; what is smoother is no harmonic
+LOW_HARMONICS = slice(125)  # bins, to 2 kHz
+QUIET = 0.2  # the quantile of a bin's power that is taken for its noise
+ABOVE_NOISE = 3
+DEEP = 0.3  # the mean square of a comb, in nepers of power, that counts for half
+VOICED = 3.0  # a score that steady noise next to never reaches
+
+
+def narrowband(x: Real, rate: float) -> Real:
+    """Return x (channels x samples) at `RATE`, with the same power in each channel."""
+    low = soxr.resample(x.T, rate, RATE, "LQ").T
+    return np.ascontiguousarray(low / (low.std(axis=1, keepdims=True) + TINY))
+
+
+def voice_spectra(narrow: Real, hop: int) -> Spectra:
+    """Return the spectra of narrowband sound from `FIRST_BIN` up, but for the resampler's edge."""
+    return spectra_of(narrow, SIZE, hop, SIZE * 15 // 32)[:, FIRST_BIN:]
+
+
+def noise_floor(power: Real) -> Real:
+    """Return each bin's power in its quiet frames, as bins x 1. Digital silence is passed over."""
+    totals = power.sum(axis=0)
+    sounding = neighbourhood(power)[:, totals >= 1e-8 * totals.mean()]
+    return np.quantile(sounding, QUIET, axis=1, keepdims=True) + np.float32(
+        1e-10 * power.mean() + TINY
+    )
+
+
+def voicing(power: Real, floor: Real) -> Real:
+    """Score each frame of a power spectrogram, bins x frames, by the harmonics above its noise."""
+    return harmonicity(np.log1p(power[LOW_HARMONICS] / (ABOVE_NOISE * floor[LOW_HARMONICS])), DEEP)
+
+
+def harmonicity(values: Real, deep: float) -> Real:
+    """Return each frame's match with the best comb of harmonics, over it and its two neighbours.
+
+    For one comb and one frame of noise the match has a deviation of about 1, however loud the
+    noise. Ripples whose mean square is well under `deep` count for little.
+    """
+    ripples = values - moving_mean(values, ENVELOPE, axis=0)
+    sizes = np.sqrt(((ripples**2).sum(axis=0) + deep * len(ripples)) / 2)
+    matches = _combs(len(ripples)) @ ripples / sizes
+    near = matches.copy()
+    for step in range(1, GLIDE + 1):
+        np.maximum(near[step:], matches[:-step], out=near[step:])
+        np.maximum(near[:-step], matches[step:], out=near[:-step])
+    matches[:, 1:] += near[:, :-1]
+    matches[:, :-1] += near[:, 1:]
+    return matches.max(axis=0) / 3
+
+
+def neighbourhood(power: Real) -> Real:
+    """Return the mean of each point and, at half its weight, those beside it."""
+    return smoothed(np.ascontiguousarray(power), 0.5) / 4
+
+
+def moving_mean(values: Real, length: int, axis: int) -> Real:
+    """Return the means over an odd `length`, with the ends mirrored, without loading SciPy."""
+    rows = np.moveaxis(values, axis, 0)
+    margins = [(length // 2 + 1, length // 2)] + [(0, 0)] * (rows.ndim - 1)
+    sums = np.pad(rows, margins, "symmetric").cumsum(axis=0, dtype=np.float64)
+    return np.moveaxis((sums[length:] - sums[:-length]).astype(values.dtype) / length, 0, axis)
+
+
+@cache
+def _combs(n_bins: int) -> Real:
+    harmonics = BIN * (FIRST_BIN + np.arange(n_bins)) / PITCHES[:, None]
+    return (np.cos(2 * np.pi * harmonics) * (harmonics > 0.6)).astype(np.float32)
