@@ -10,6 +10,7 @@ import numpy as np
 from bss.arrays import Array, Real
 from bss.samples.buffers import Buffers
 from bss.samples.namespace import namespace, to_device
+from bss.samples.precision import product_type
 from bss.samples.stores import on_cluster, on_device, open_store
 from bss.samples.stores.memory import Stretch, check_finite
 from bss.samples.threads import Mapper
@@ -33,8 +34,12 @@ class Affine:
 
             return map_rows(partial(self._map, dtype=dtype), X, len(self.matrix), dtype)
         if on_device(X):
-            parts = open_store(X).stretches().then(partial(self._map, dtype=dtype))
-            return namespace(X).concat([part.rows for part in parts.results()], axis=0)
+            mapped = namespace(X).empty(
+                (X.shape[0], len(self.matrix)), dtype=dtype, device=X.device
+            )
+            for part in open_store(X).stretches().then(partial(self._map, dtype=dtype)).results():
+                mapped[part.start : part.stop, :] = part.rows
+            return mapped
         out = np.empty((X.shape[0], len(self.matrix)), dtype)
 
         def fill(stretch: Stretch) -> None:
@@ -53,10 +58,11 @@ class Affine:
 
     def _map(self, stretch: Stretch, dtype: Any, out: Array | None = None) -> Stretch:
         rows, xp = check_finite(stretch).rows, namespace(stretch.rows)
+        working = product_type(rows) if xp is not np and dtype == xp.float32 else dtype
         if self.subtract is None:
-            rows = xp.astype(rows, dtype, copy=False)
+            rows = xp.astype(rows, working, copy=False)
         else:
-            rows = centred(rows, self.subtract, dtype).T
+            rows = centred(rows, self.subtract, working).T
         mapped = xp.matmul(
             rows, to_device(self.matrix.T, rows), **({} if out is None else {"out": out})
         )
@@ -64,7 +70,7 @@ class Affine:
             np.add(mapped.T, self.add[:, None], out=mapped.T, order=_order(mapped))
         elif self.add is not None:
             mapped += to_device(self.add, mapped)
-        return Stretch(stretch.start, mapped)
+        return Stretch(stretch.start, xp.astype(mapped, dtype, copy=False))
 
 
 def float_type(X: Any, widest: bool = False) -> Any:
@@ -83,7 +89,10 @@ def centred(rows: Array, mean: Real | None, dtype: Any, buffers: Buffers | None 
         elif buffers and rows.flags.c_contiguous and len(rows) > 1:
             out = buffers.empty(rows.shape, dtype).T
         return np.subtract(rows.T, column, out=out, dtype=dtype, order=order)
-    return namespace(rows).astype(rows, dtype, copy=False).T - to_device(column, rows, dtype)
+    xp = namespace(rows)
+    if rows.dtype != xp.float32:  # which the subtraction widens by itself, without a copy
+        rows = xp.astype(rows, dtype, copy=False)
+    return rows.T - to_device(column, rows, dtype)
 
 
 def _order(rows: Array) -> Literal["C", "K"]:

@@ -35,23 +35,29 @@ class Samples:
     def average(self, kernel: Kernel) -> Sums:
         """Add up `kernel(block)`, itself sums over samples, and divide by their number."""
         totals = add(self.parts.then(partial(add_blocks, kernel)).results())
-        return tuple(total / self.n_samples for total in totals)
+        return tuple(to_host(total) / self.n_samples for total in totals)
 
 
 def add_blocks(kernel: Kernel, blocks: Iterable[Any]) -> Sums:
-    return add(tuple(map(to_host, kernel(block))) for block in blocks)
+    return add(map(kernel, blocks))
 
 
 def add(terms: Iterable[Sums]) -> Sums:
-    """Add sums in order, in float64. An empty tuple counts as zero."""
+    """Add sums in order, in float64, on their device. An empty tuple counts as zero."""
     totals: Sums = ()
     for sums in filter(None, terms):
         if not totals:
-            totals = tuple(np.array(term, dtype=np.float64) for term in sums)
+            totals = tuple(map(_float64_copy, sums))
         else:
             for total, term in zip(totals, sums, strict=True):
                 total += term
     return totals
+
+
+def _float64_copy(term: Array) -> Array:
+    if isinstance(term, np.ndarray):
+        return term.astype(np.float64)
+    return namespace(term).astype(term, namespace(term).float64)
 
 
 def channel_sum(block: Array) -> Array:

@@ -13,14 +13,14 @@ from bss.samples.base import Samples
 from bss.samples.namespace import namespace, to_device, to_host
 from bss.samples.ordered import Segment, segments, segments_at
 from bss.samples.parts import Parts
+from bss.samples.precision import narrowed, product_type
 from bss.samples.rows import Rows
-from bss.samples.sizes import BLOCK_VALUES, LONGEST_TILE
-from bss.samples.threads import Mapper
+from bss.samples.sizes import BLOCK_VALUES, LONGEST_TILE, device_segment_length
+from bss.samples.stores.memory import Store
 from bss.samples.tiles import Tiles
 
 FRAME = 16  # samples; a filter reaches back this far
 MARGIN = 3  # frames at each end of a segment, which belong to its neighbours
-DEVICE_LENGTH = 1 << 16  # samples in a segment; a GPU wants few, large operations
 
 
 class Frames(NamedTuple):
@@ -65,7 +65,7 @@ class Framed(Samples):
     def of(cls, rows: Rows, compiled: bool, dtype: type[np.floating] = np.float32) -> Self:
         """Return all whole frames of a recording; stored, if they are float32 and there is room."""
         n_frames, single = rows.store.n_rows // FRAME, dtype is np.float32
-        length = DEVICE_LENGTH if rows.store.on_device else FRAME * _in_cache(rows.n_channels)
+        length = FRAME * _segment_frames(rows.n_channels, rows.store)
         edges = np.append(np.arange(0, n_frames * FRAME, length), n_frames * FRAME)
         parts = segments(rows, edges, MARGIN * FRAME)
         parts = parts.then(partial(map, partial(_in_frames, single=single)))
@@ -79,15 +79,16 @@ class Framed(Samples):
         return cls(parts, FRAME * (n_frames - int(n_broken)), rows.n_channels, compiled, dtype)
 
     @classmethod
-    def holding(cls, frames: Frames, compiled: bool, mapper: Mapper) -> Self:
-        """Return frames that are in memory, cut anew into segments."""
+    def holding(cls, frames: Frames, compiled: bool, store: Store) -> Self:
+        """Return frames from memory, cut anew into segments, on the store's device if any."""
         n_channels, end = len(frames.samples), len(frames.whole) - MARGIN
-        parts, length = [], _in_cache(n_channels)
+        parts, length = [], _segment_frames(n_channels, store)
         for start in range(MARGIN, end, length):
             within = slice(start - MARGIN, min(start + length, end) + MARGIN)
             samples = np.ascontiguousarray(frames.samples[..., within])
-            parts.append([Frames(samples, frames.whole[within], _inner(frames.counted[within]))])
-        return cls(Parts(parts, mapper), frames.n_samples, n_channels, compiled)
+            parts.append(Frames(samples, frames.whole[within], _inner(frames.counted[within])))
+        held = store.parts(parts).then(partial(_beside, store)).kept()
+        return cls(held, frames.n_samples, n_channels, compiled)
 
     def unordered(self) -> Tiles:
         """Return the counted samples, for passes that need no order."""
@@ -110,8 +111,10 @@ def _in_frames(segment: Segment, single: bool = True) -> Frames:
     _, Z, present = _bridged(segment)
     xp = namespace(Z)
     Z = xp.reshape(Z, (Z.shape[0], -1, FRAME)).mT
-    dtype = xp.float32 if single else xp.float64
-    Z = np.ascontiguousarray(Z, dtype) if xp is np else xp.astype(Z, dtype)
+    if single:
+        Z = narrowed(Z)
+    elif xp is np:
+        Z = np.ascontiguousarray(Z)
     present = np.all(present.reshape(-1, FRAME), axis=1)
     whole = np.append(False, present[1:] & present[:-1])
     return Frames(Z, whole, _inner(whole))
@@ -131,7 +134,14 @@ def _bridged(segment: Segment) -> Segment:
 
 def _on_host(segment: Segment) -> Frames:
     frames = _in_frames(segment)
-    return frames._replace(samples=to_host(frames.samples))
+    return frames._replace(samples=narrowed(to_host(frames.samples)))
+
+
+def _beside(store: Store, frames: Frames) -> list[Frames]:
+    if not store.on_device:
+        return [frames]
+    samples = to_device(frames.samples, store.X, product_type(store.X))
+    return [frames._replace(samples=samples)]
 
 
 def _counted_blocks(part: Iterable[Frames]) -> Iterator[Array]:
@@ -148,6 +158,8 @@ def _inner(flags: Mask) -> Mask:
     return inner
 
 
-def _in_cache(n_channels: int) -> int:
-    """Return the number of frames in a segment whose temporaries stay in cache."""
+def _segment_frames(n_channels: int, store: Store) -> int:
+    """Return the number of frames in a segment. In memory, its temporaries stay in cache."""
+    if store.on_device:
+        return device_segment_length(n_channels) // FRAME
     return max(BLOCK_VALUES // 4 // n_channels, LONGEST_TILE) // FRAME

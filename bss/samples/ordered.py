@@ -9,9 +9,10 @@ import numpy as np
 
 from bss.arrays import Array, Indices, Mask
 from bss.samples.base import Kernel, Sums, add, add_blocks
-from bss.samples.namespace import namespace, to_device
+from bss.samples.namespace import namespace, to_device, to_host
 from bss.samples.parts import Parts
 from bss.samples.rows import Rows, View
+from bss.samples.sizes import device_segment_length
 from bss.samples.stores.memory import Bounds, Stretch, mirrored
 
 
@@ -46,14 +47,17 @@ def sums_by_span(
 ) -> list[Sums]:
     """Add up `kernel(segment)` between each two of the rows in `spans`, in one pass.
 
-    Segments are `length` long at most. The kernel sums over all of one but its margins.
+    Segments are `length` long at most, or longer on a device. The kernel sums over all of one but
+    its margins.
     """
+    if rows.store.on_device:
+        length = max(length, device_segment_length(rows.n_channels))
     edges = np.union1d(spans, np.arange(spans[0], spans[-1], length))
     totals: list[Sums] = [()] * (len(spans) - 1)
     for part in segments(rows, edges, margin).then(partial(_add_by_span, kernel, spans)).results():
         for span, sums in part.items():
             totals[span] = add([totals[span], sums])
-    return totals
+    return [tuple(map(to_host, sums)) for sums in totals]
 
 
 def _add_by_span(kernel: Kernel, spans: Indices, part: Iterable[Segment]) -> dict[int, Sums]:

@@ -140,8 +140,9 @@ def _exceeding(
 ) -> Array:
     found = [np.empty((2, 0))]
     for numbers, block in view.located_blocks(stretch):
-        values = to_host(measure(block))[0]
-        positions = np.flatnonzero(values > limit)
+        xp, values = namespace(block), measure(block)[0, :]
+        (positions,) = xp.nonzero(values > limit)
+        positions, values = to_host(positions), to_host(xp.take(values, positions))
         rows = numbers.start + positions if isinstance(numbers, range) else numbers[positions]
-        found.append(np.vstack([rows, values[positions]]))
+        found.append(np.vstack([rows, values]))
     return np.hstack(found)

@@ -7,6 +7,7 @@ uneven, because a fixed stride can alias a periodic source.
 import numpy as np
 
 from bss.arrays import Indices
+from bss.samples.namespace import namespace, to_device
 
 THINNING = 4
 PLENTY = 100_000  # samples, to learn the shape of each source's density from
@@ -18,8 +19,9 @@ _OFFSETS = (THINNING * _JITTER).astype(np.intp)
 
 def picks(positions: Indices, depth: int) -> Indices:
     """Return the rows at the given positions among those that `depth` thinnings leave."""
+    xp, offsets = namespace(positions), to_device(_OFFSETS, positions)
     for _ in range(depth):
-        positions = THINNING * positions + _OFFSETS.take(positions % len(_OFFSETS))
+        positions = THINNING * positions + xp.take(offsets, positions % len(_OFFSETS))
     return positions
 
 

@@ -13,11 +13,11 @@ from bss.samples.base import Samples
 from bss.samples.namespace import namespace, to_device
 from bss.samples.parts import Parts
 from bss.samples.passes import mean_and_covariance
-from bss.samples.sizes import tile_length
+from bss.samples.precision import narrowed
+from bss.samples.sizes import DEVICE_TILE, tile_length
 
 ONE_TILE = 1 << 16  # values; with so few, a second block for the rest costs more than tiles save
 LEAST_VARIANCE = 0.01  # of a source so sparse that none of its events is in an excerpt
-DEVICE_TILE = 4096  # short enough for a sum in float32
 
 
 @dataclass(eq=False)
@@ -54,11 +54,6 @@ def cut(blocks: Iterable[Array]) -> Iterator[Array]:
             length = n_samples
         whole = n_samples - n_samples % length
         tiles = xp.reshape(block[0, :, :whole], (n_channels, -1, length))
-        yield _single(xp.permute_dims(tiles, (1, 0, 2)))
+        yield narrowed(xp.permute_dims(tiles, (1, 0, 2)))
         if whole < n_samples:
-            yield _single(block[:, :, whole:])
-
-
-def _single(block: Array) -> Array:
-    xp = namespace(block)
-    return np.ascontiguousarray(block, np.float32) if xp is np else xp.astype(block, xp.float32)
+            yield narrowed(block[:, :, whole:])

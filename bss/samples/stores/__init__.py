@@ -1,7 +1,6 @@
 """Telling the kinds of array apart, without importing their libraries."""
 
 import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from bss.arrays import Array
 from bss.casts import as_array
 from bss.samples.namespace import to_host
-from bss.samples.stores.device import DeviceStore, map_outside_autocast
+from bss.samples.stores.device import DeviceStore, TensorStore
 from bss.samples.stores.disk import DiskStore
 from bss.samples.stores.memory import Store
 from bss.samples.threads import Mapper
@@ -49,9 +48,9 @@ def open_store(X: Any, mapper: Mapper = map) -> Store:
 
         return ClusterStore(by_rows(X), mapper)
     if _is(X, "torch", "Tensor"):
-        return DeviceStore(X.detach(), partial(map_outside_autocast, X.device.type))
+        return TensorStore(X.detach(), mapper)
     if on_device(X):
-        return DeviceStore(X)
+        return DeviceStore(X, mapper)
     return (DiskStore if on_disk(X) else Store)(X, mapper)
 
 

@@ -71,7 +71,7 @@ class Store:
             parts = parts.then(check)
         if not self.depth:
             return parts
-        return parts.then(partial(_thin, depth=self.depth, n_rows=self.n_rows))
+        return parts.then(self._thinning())
 
     def thinned(self, depth: int) -> "Store":
         """Return one row in `THINNING ** depth`; the same rows in every kind of store."""
@@ -90,7 +90,14 @@ class Store:
 
     def read(self, bounds: Sequence[Bounds]) -> Parts:
         """Return a `Stretch` of X between each pair of bounds. Beyond its ends, X is mirrored."""
-        return Parts(bounds, self.mapper).then(self._stretch)
+        return self.parts(bounds).then(self._stretch)
+
+    def parts(self, items: Sequence[Any]) -> Parts:
+        """Return items that this process holds as parts."""
+        return Parts(items, self.mapper)
+
+    def _thinning(self) -> Callable[[Stretch], Stretch]:
+        return partial(_thin, depth=self.depth, n_rows=self.n_rows)
 
     def _read_all(self) -> Parts:
         return self.read(list(pairwise([*self.starts(), self.X.shape[0]])))

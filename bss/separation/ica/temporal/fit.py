@@ -53,7 +53,7 @@ def fit_series(white: Rows, excerpt: Frames, start: Real, settings: Settings) ->
     if tested and checks.delays(E).is_significant:
         return None
     driver = Driver(settings.max_iter, settings.progress)
-    samples = Framed.holding(excerpt, compiled, white.store.mapper)
+    samples = Framed.holding(excerpt, compiled, white.store)
     result, models, noisy = _settle(driver, samples, excerpt, _rotation(E, start) @ whitening)
     if tested and (not models.uses_order or _struggles(result, driver)):
         return None
