@@ -14,7 +14,7 @@ from bss.arrays import Real
 from bss.audio.io import matching, sync
 from bss.audio.io.inputs import Decoded
 from bss.audio.io.sync import Clock
-from bss.audio.io.tracks import Track
+from bss.audio.io.tracks import Scratch, Track
 from bss.errors import InputError, worded
 
 Group = dict[Decoded, Clock]  # files, each with its clock against one that they have in common
@@ -32,11 +32,11 @@ class _Channel(Track):
 class _Guide:
     """What a file is aligned by: its loudest channel."""
 
-    def __init__(self, file: Decoded) -> None:
+    def __init__(self, file: Decoded, scratch: Scratch) -> None:
         self.file, self._loudest = file, 0
         if file.track.n_channels > 1:
             self._loudest = int(np.argmax(sum(block.var(axis=1) for block in file.track.blocks())))
-        self.sketch = matching.Sketch(self.channel(file.rate), file.rate, file.scratch)
+        self.sketch = matching.Sketch(self.channel(file.rate), file.rate, scratch)
 
     def channel(self, rate: int) -> Track:
         return _Channel(self.file.at(rate), self._loudest)
@@ -59,7 +59,9 @@ def align(files: Sequence[Decoded]) -> Group:
     sounding = [file for file in files if not file.is_silent]
     if len(sounding) < 2:
         return dict.fromkeys(files, Clock(0, 0))
-    groups = [group for group in _groups(sounding) if len(group) > 1]
+    with Scratch() as sketches:  # of their own, so that the fit gets their memory
+        guides = [_Guide(file, sketches) for file in sounding]
+        groups = [group for group in _groups(guides) if len(group) > 1]
     if not groups:
         raise _nothing_shared(sounding)
     largest = max(groups, key=lambda group: (len(group), sum(file.seconds for file in group)))
@@ -68,9 +70,9 @@ def align(files: Sequence[Decoded]) -> Group:
     }
 
 
-def _groups(files: Sequence[Decoded]) -> list[Group]:
+def _groups(guides: Sequence[_Guide]) -> list[Group]:
     """Return each file's group. Files that are joined through others are never compared."""
-    group_of = {file: {file: Clock(0, 0)} for file in files}
+    group_of = {guide.file: {guide.file: Clock(0, 0)} for guide in guides}
 
     def apart(pair: _Pair) -> bool:
         return pair.other.file not in group_of[pair.first.file]
@@ -83,7 +85,7 @@ def _groups(files: Sequence[Decoded]) -> list[Group]:
 
     pairs = [
         _Pair(*sorted(two, key=lambda guide: (-guide.file.seconds, guide.file.track.peak)))
-        for two in combinations(map(_Guide, files), 2)
+        for two in combinations(guides, 2)
     ]
     faint = []
     for pair in filter(apart, pairs):

@@ -29,7 +29,7 @@ class Decoded:
     """A file's sound, for as long as `scratch` is open."""
 
     def __init__(self, path: Path, scratch: Scratch, progress: Callable[[float], None]) -> None:
-        self.path, self.scratch = path, scratch
+        self.path, self._scratch = path, scratch
         with opened(path) as sound:
             self.track = scratch.keep(_blocks(sound, progress))
         self.rate, self.stamp, self.notes = sound.rate, sound.stamp, sound.notes()
@@ -42,7 +42,7 @@ class Decoded:
         """Return the sound at a rate, with its clock slowed down by a drift."""
         if (rate, drift) not in self._copies:
             blocks = resampled(self.track, self.rate * (1 + drift), rate)
-            self._copies[rate, drift] = self.scratch.keep(blocks)
+            self._copies[rate, drift] = self._scratch.keep(blocks)
         return self._copies[rate, drift]
 
 

@@ -43,9 +43,10 @@ class Sketch:
     """A channel at a low rate and whitened, with the stretches to look for in other sketches."""
 
     def __init__(self, channel: Track, rate: int, scratch: Scratch) -> None:
-        plain = scratch.keep(resampled(channel, rate, SKETCH_RATE))
-        self.probes = list(_probes(plain))
-        self.track = scratch.keep(_whitened(plain))
+        with Scratch() as meanwhile:
+            plain = meanwhile.keep(resampled(channel, rate, SKETCH_RATE))
+            self.probes = list(_probes(plain))
+            self.track = scratch.keep(_whitened(plain))
 
 
 def find_offset(first: Sketch, other: Sketch) -> Match | None:
