@@ -7,7 +7,11 @@ from bss.errors import InputError
 # For each extra in pyproject.toml: what it is for, and the modules that it brings.
 EXTRAS = {
     "dask": ("A Dask scheduler", "dask distributed"),
-    "eeg": ("EEG", "mne mne_icalabel onnxruntime edfio eeglabio h5py pybv pymatreader matplotlib"),
+    "eeg": (
+        "EEG",
+        "mne mne_icalabel onnxruntime edfio eeglabio h5py pybv pymatreader matplotlib "
+        "mne_bids curryreader defusedxml mffpy pyxdf",
+    ),
     "media": ("Sound in M4A, AAC, WMA and video files", "av"),
     "plots": ("Plotting", "matplotlib"),
 }

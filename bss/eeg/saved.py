@@ -6,6 +6,8 @@ import re
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import mne
 import numpy as np
@@ -22,6 +24,8 @@ VERSION, TABLE_VERSION = 2, 1
 TABLE_SUFFIX, ICA_SUFFIX = "_components.tsv", "-ica.fif"
 COLUMNS = ("component", "type", "description", "status", "status_description", "ic_type",
            "variance_percent", "decomposition")  # fmt: skip
+BIDS_ICA_SUFFIX = "_ica.fif"  # in a BIDS name, a dash stands between a key and its value
+PLACE = "decomposition_file"  # a further column, in a table that a browser saved
 SPELLINGS = {"eye blink": "eye", "eog": "eye", "muscle artifact": "muscle", "heart beat": "heart",
              "ecg": "heart", "line noise": "line", "n/a": "other", "": "other"}  # fmt: skip
 OLD_LABELS = (
@@ -64,14 +68,44 @@ class Saved:
 
 def ica_beside(table: Path) -> Path:
     """Return the decomposition that goes with a table, even one that was saved as CSV."""
-    return table.with_name(re.sub(r"_components.*$", "", table.stem) + ICA_SUFFIX)
+    stem = re.sub(r"_components.*$", "", table.stem)
+    usual = table.with_name(stem + ICA_SUFFIX)
+    in_bids = re.fullmatch(r"sub-.*_desc-[^_]+", stem) and not usual.exists()
+    return table.with_name(stem + BIDS_ICA_SUFFIX) if in_bids else usual
+
+
+def ica_of(path: Path) -> Path:
+    """Return a table's decomposition: beside it, or else where the report that saved it lay."""
+    if (beside := ica_beside(path)).is_file():
+        return beside
+    table = tables.read(path, header_has=("component", "status"))
+    address = urlsplit(dict(zip(table.names, table.cells(0), strict=True)).get(PLACE, ""))
+    named = Path(url2pathname(address.path))
+    return named if address.scheme == "file" and not address.netloc and named.is_file() else beside
+
+
+def name_of(ica: Any) -> str:
+    # It starts with a letter, so that no spreadsheet takes it for a number.
+    return f"v{TABLE_VERSION}-{hashlib.sha256(ica.unmixing_matrix_.tobytes()).hexdigest()[:10]}"
+
+
+def stored_name(table: Path) -> str:
+    """Return the name of the decomposition that goes with a table."""
+    return str(_read_ica(ica_of(table))[1]["decomposition"])
+
+
+def table_rows(components: list[Component], name: str) -> list[tuple[object, ...]]:
+    return [
+        (c.index, "ica", "Independent Component", "bad" if c.removed else "good", c.reason,
+         c.label, round(100 * c.variance, 2), name)
+        for c in components
+    ]  # fmt: skip
 
 
 def write(
     path: Path, ica: Any, fit: Decomposition, components: list[Component], signature: Signature
 ) -> None:
-    # It starts with a letter, so that no spreadsheet takes it for a number.
-    name = f"v{TABLE_VERSION}-{hashlib.sha256(ica.unmixing_matrix_.tobytes()).hexdigest()[:10]}"
+    name = name_of(ica)
     ica.info["description"] = json.dumps(
         {
             "bss_format": VERSION,
@@ -87,18 +121,13 @@ def write(
     spelt = dict(zip(ica.info["ch_names"], ica.ch_names, strict=True))
     mne.rename_channels(ica.info, spelt, verbose="error")
     ica.save(ica_beside(path), overwrite=True, verbose="error")
-    rows = (
-        (c.index, "ica", "Independent Component", "bad" if c.removed else "good", c.reason,
-         c.label, round(100 * c.variance, 2), name)
-        for c in components
-    )  # fmt: skip
-    tables.write(path, COLUMNS, rows, separator="\t")
+    tables.write(path, COLUMNS, table_rows(components, name), separator="\t")
 
 
 def read(path: Path, recording: Recording) -> Saved:
     """Read a table and its decomposition, and make sure that both are this recording's."""
     table = tables.read(path, header_has=("component", "status"))
-    ica, stored = _read_ica(ica_beside(path))
+    ica, stored = _read_ica(ica_of(path))
     signature = Signature(**stored["recording"])
     if missing := [name for name in ica.ch_names if name not in recording.ch_names]:
         raise _of_another_recording(path, f"this one lacks the channels {listed(missing)}")
@@ -112,7 +141,7 @@ def read(path: Path, recording: Recording) -> Saved:
 
 def _of_another_recording(table: Path, problem: str) -> InputError:
     return InputError(
-        f"The decomposition in {ica_beside(table)} belongs to another recording: {problem}. Give "
+        f"The decomposition in {ica_of(table)} belongs to another recording: {problem}. Give "
         f"the uncleaned recording that it was made from, or leave out {option('components')} to "
         "fit anew."
     )
@@ -145,7 +174,7 @@ def _edited(table: tables.Table, stored: dict[str, Any]) -> list[Component]:
         where = f"{table.path}, row {line}"
         if (row.get("decomposition") or stored["decomposition"]).lower() != stored["decomposition"]:
             raise InputError(
-                f"{where} belongs to another decomposition than {ica_beside(table.path)}. Use the "
+                f"{where} belongs to another decomposition than {ica_of(table.path)}. Use the "
                 "two files that one run wrote."
             )
         number = re.fullmatch(r"(\d{1,9})(?:[.,]0*)?", row["component"])

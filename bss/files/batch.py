@@ -43,11 +43,11 @@ def run_all(
 
     A job has a `path` and a `folder`. Close the iterator to end the workers.
     """
-    attempt = partial(_attempt, work)
+    guarded = partial(attempt, work)
     if scheduler is None:
-        outcomes = in_processes(attempt, jobs, n_jobs)
+        outcomes = in_processes(guarded, jobs, n_jobs)
     else:
-        outcomes = on_scheduler(attempt, jobs, scheduler)
+        outcomes = on_scheduler(guarded, jobs, scheduler)
     folders = {job.folder for job in jobs}
     with_parents = {path for folder in folders for path in (folder, *folder.parents)}
     missing = {path for path in with_parents if not path.exists()}
@@ -65,7 +65,8 @@ def run_all(
                 folder.rmdir()
 
 
-def _attempt(work: Callable[[Any], Summary], job: Any) -> Summary:
+def attempt(work: Callable[[Any], Summary], job: Any) -> Summary:
+    """Return the summary of a job, or of its failure."""
     with command_line():  # only commands run batches, and a worker knows nothing of its command
         try:
             return work(job)

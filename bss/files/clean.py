@@ -1,71 +1,62 @@
-"""Cleaning one file into a folder. A job and its outcome are plain data, for any worker to take."""
+"""Cleaning one file into a folder, unless its results are there already."""
 
 import json
 import warnings
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from math import prod
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Protocol
 
-import bss
 from bss.eeg import formats, saved
 from bss.eeg.formats import convert
+from bss.eeg.formats.bids import layout
+from bss.eeg.formats.events import added_by_cleaning
 from bss.eeg.formats.source import Source
 from bss.eeg.pipeline import clean
 from bss.eeg.recording import shape_of
 from bss.eeg.result import Cleaned
 from bss.errors import InputError, SeparationWarning, option
+from bss.files.job import REPORT_SUFFIX, SUMMARY_SUFFIX, Job
+from bss.files.summary import summary_of
 from bss.outputs import Destination, Draft, checksum, unrecorded
 
-VERSION = 1
-RULES = 2  # Raise it when results of the earlier rules should be cleaned anew.
+if TYPE_CHECKING:
+    from bss.eeg.formats.bids.sidecars import Sidecars
+
+RULES = 3  # Raise it when results of the earlier rules should be cleaned anew.
 MOST_BYTES_IN_MEMORY = 1 << 30  # a longer recording is cleaned in a scratch file
-SUMMARY_SUFFIX, REPORT_SUFFIX = "_summary.json", "_report.html"
+# What may differ between the run that applied a table and the run that fitted it.
+OF_THE_FIT = "components_sha256", "visit_sha256", "method", "seed", "strength"
 
 
-@dataclass(frozen=True)
-class Options:
-    """Everything besides the recording that decides the results."""
+class Shared(Protocol):
+    """A fit that the runs of a visit have in common."""
 
-    method: str | None = None
-    remove: Literal["partial", "whole"] = "partial"
-    format: str | None = None
-    rate: float | None = None
-    channels: list[str] | None = None
-    montage: str | None = None
-    seed: int = 0
-    report: bool = True
-    artifacts: list[str] | None = None
+    checksum: str  # of all of them
+
+    def clean(self, path: Path, memmap: Path | None) -> Cleaned: ...
 
 
-@dataclass(frozen=True)
-class Job:
-    path: Path
-    folder: Path
-    options: Options = field(default_factory=Options)
-    components: Path | None = None  # a table to apply instead of a new fit
-    overwrite: bool = False
-    protected: tuple[Path, ...] = ()  # other jobs' inputs that lie among this one's results
-
-    def beside(self, suffix: str) -> Path:
-        return self.folder / (formats.split_name(self.path)[0] + suffix)
-
-    @property
-    def table(self) -> Path:
-        return self.beside(saved.TABLE_SUFFIX)
-
-    @property
-    def output(self) -> Path:
-        format = self.options.format
-        return self.beside(convert.SUFFIXES[format]) if format else self.folder / self.path.name
+def open_input(job: Job) -> Source:
+    options = job.options
+    source = formats.open_source(job.path, options.rate, options.channels, options.stream)
+    return _sidecars(job).applied_to(source) if job.study else source
 
 
-def clean_file(job: Job) -> dict[str, Any]:
+def _sidecars(job: Job) -> "Sidecars":
+    from bss.eeg.formats.bids.sidecars import Sidecars  # only studies wait for MNE-BIDS
+
+    return Sidecars(job.study or job.path.parent, job.path)
+
+
+def clean_file(
+    job: Job, source: Source | None = None, shared: Shared | None = None
+) -> dict[str, Any]:
     """Write the cleaned recording and its account, unless they are there. Return the summary."""
-    source = formats.open_source(job.path, job.options.rate, job.options.channels)
-    request, place = _request(job, source), _destination(job, source)
+    source = source or open_input(job)
+    request, place = _request(job, source, shared), _destination(job, source)
     # A table that is applied where it stands is an input now, and stays with its decomposition.
-    decomposition = job.table.name, job.beside(saved.ICA_SUFFIX).name
+    decomposition = job.table.name, saved.ica_beside(job.table).name
     in_place = job.components and job.table.exists() and job.table.samefile(job.components)
     keep = decomposition if in_place else ()
     edited = None if in_place else _edited_table(job, place)
@@ -75,20 +66,23 @@ def clean_file(job: Job) -> dict[str, Any]:
         earlier |= {"input": str(job.path), "output": str(job.output)}
         if _is_out_of_date(earlier["request"], request):
             return earlier | {"status": "out of date", "error": _out_of_date(job, edited)}
-        if place.holds(request, keep):
+        if place.holds(request, keep) or _is_reviewed(job, place, request, decomposition):
             return earlier | {"status": "already done"}
     if edited:
         raise InputError(edited)
-    if format := _other_format(job):
-        convert.check(source.recording, format)
+    if job.conversion:
+        convert.check(source.recording, job.conversion)
     written = job.output, *formats.companions(job.output), job.beside(SUMMARY_SUFFIX)
     expected = [path.name for path in written]
     if not in_place:
         expected += decomposition
     if job.options.report:
         expected.append(job.beside(REPORT_SUFFIX).name)
+    if job.study:
+        expected += [job.beside(ending).name for ending in layout.ALWAYS]
     with place.publishing(expected, overwrite=job.overwrite, keep=keep, request=request) as draft:
-        return _write_results(job, source, request, draft, with_table=not in_place)
+        cleaned = _clean(job, source, shared, draft.scratch / "samples")
+        return _write_results(job, source, cleaned, request, draft, with_table=not in_place)
 
 
 def _destination(job: Job, source: Source) -> Destination:
@@ -101,10 +95,14 @@ def _destination(job: Job, source: Source) -> Destination:
 
 
 def _write_results(
-    job: Job, source: Source, request: dict[str, Any], draft: Draft, with_table: bool
+    job: Job,
+    source: Source,
+    cleaned: Cleaned,
+    request: dict[str, Any],
+    draft: Draft,
+    with_table: bool,
 ) -> dict[str, Any]:
-    cleaned = _clean(job, source, draft.scratch / "samples")
-    unconverted = source.conversion_losses() if _other_format(job) else ()
+    unconverted = source.conversion_losses() if job.conversion else ()
     lost = source.warnings + unconverted + cleaned.file_warnings
     cleaned = replace(cleaned, remarks=cleaned.remarks + source.remarks, file_warnings=lost)
     notes = _write_recording(job, source, cleaned, draft.folder / job.output.name)
@@ -115,8 +113,12 @@ def _write_results(
         from bss.report.eeg import eeg_report
 
         page = draft.folder / job.beside(REPORT_SUFFIX).name
-        page.write_text(eeg_report(cleaned, job.path.name), encoding="utf-8", errors="replace")
-    summary = _summary(job, cleaned, notes) | {
+        page.write_text(
+            eeg_report(cleaned, job.path.name, original=source.recording, table=table),
+            encoding="utf-8",
+            errors="replace",
+        )
+    summary = summary_of(job, cleaned, notes) | {
         "request": request,
         "files": sorted(path.name for path in draft.folder.iterdir()),
         "table_sha256": checksum(table),
@@ -125,44 +127,62 @@ def _write_results(
     return summary
 
 
-def _clean(job: Job, source: Source, memmap: Path) -> Cleaned:
+def _clean(job: Job, source: Source, shared: Shared | None, memmap: Path) -> Cleaned:
     options, recording = job.options, source.recording
     long = 8 * prod(shape_of(recording)) > MOST_BYTES_IN_MEMORY
     try:
+        if shared:
+            return shared.clean(job.path, memmap if long else None)
         return clean(recording, method=options.method, remove=options.remove,
-                     artifacts=options.artifacts, channels=options.channels,
+                     artifacts=options.artifacts, strength=options.strength,
+                     channels=options.channels,
                      montage=options.montage, components=job.components, seed=options.seed,
                      memmap=memmap if long else None)  # fmt: skip
     except InputError as error:
         raise InputError(f"{job.path}: {error}") from None
 
 
-def _other_format(job: Job) -> str | None:
-    """Return the format to convert to, unless the recording is in it already."""
-    format = job.options.format
-    same = format is None or convert.SUFFIXES[format] == formats.split_name(job.path)[1]
-    return None if same else format
-
-
 def _write_recording(job: Job, source: Source, cleaned: Cleaned, path: Path) -> list[str]:
     """Write it, and return what the user should know about how that went."""
-    if not (format := _other_format(job)):
-        source.write(cleaned.recording, cleaned.prepared.picks if cleaned.removed else [], path)
+    added = added_by_cleaning(source.recording, cleaned.recording)
+    if job.study:
+        from bss.eeg.formats.bids import derivative
+
+        sidecars = derivative.of_recording(_sidecars(job), cleaned, added, bool(job.conversion))
+        for name, content in sidecars.items():
+            path.with_name(name).write_bytes(content)
+    if source.write and not job.conversion:
+        source.write(cleaned.recording, cleaned.changed_rows, path)
+        if added and source.mark:
+            source.mark(path, cleaned.recording, added)
         return []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", SeparationWarning)
-        convert.write(cleaned.recording, format, path)
+        convert.write(cleaned.recording, job.conversion or "fif", path)
     return [str(warning.message) for warning in caught]
 
 
-def _request(job: Job, source: Source) -> dict[str, Any]:
+def _request(job: Job, source: Source, shared: Shared | None) -> dict[str, Any]:
     """Return what a finished run must have had in common with this one."""
     return {
         "input_sha256": checksum(*source.files),
         "components_sha256": checksum(job.components) if job.components else None,
+        "visit_sha256": shared.checksum if shared else None,
         "rules": RULES,
         **asdict(job.options),
     }
+
+
+def _is_reviewed(
+    job: Job, place: Destination, request: dict[str, Any], fit: tuple[str, str]
+) -> bool:
+    """Whether a study's recording was cleaned with an edited table. Resuming leaves it so."""
+    before = place.earlier.request or {}
+    if not job.study or job.components or not before.get("components_sha256"):
+        return False
+    same_but_for_the_fit = request | {key: before.get(key) for key in OF_THE_FIT}
+    applied = job.table.is_file() and checksum(job.table) == before["components_sha256"]
+    return place.holds(same_but_for_the_fit, keep=fit if applied else ())
 
 
 def _is_out_of_date(before: dict[str, Any], request: dict[str, Any]) -> bool:
@@ -173,7 +193,7 @@ def _is_out_of_date(before: dict[str, Any], request: dict[str, Any]) -> bool:
 def _out_of_date(job: Job, edited: str | None) -> str:
     return (
         f"The results for {job.path} in {job.folder} are out of date. They were cleaned by earlier "
-        "rules, which could remove brain signal. "
+        "rules, which could remove brain signal or leave artifacts. "
     ) + (edited or f"Pass {option('overwrite', True)} to clean it anew.")
 
 
@@ -186,23 +206,3 @@ def _edited_table(job: Job, place: Destination) -> str | None:
         f"{option('components', str(job.table))} {option('overwrite', True)}. To fit anew, move "
         "it away."
     )
-
-
-def _summary(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
-    hum = cleaned.prepared.excerpt.hum
-    return {
-        "bss_format": VERSION,
-        "bss_version": bss.__version__,
-        "input": str(job.path),
-        "output": str(job.output),
-        "status": "cleaned",
-        "summary": cleaned.summary(),
-        "warnings": cleaned.warnings() + notes,
-        "n_components": len(cleaned.components),
-        "removed": [asdict(component) for component in cleaned.removed],
-        "split": [asdict(component) for component in cleaned.split],
-        "bad_channels": cleaned.bad_channels,
-        "n_meg": cleaned.n_meg,
-        "hum": hum and round(hum),
-        "effect": asdict(cleaned.effect),
-    }

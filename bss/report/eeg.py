@@ -1,13 +1,20 @@
 """The page that explains a cleaning. Of the header, it uses only the channels and the rate."""
 
+from os import PathLike, fsencode
+from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import mne
 import numpy as np
 
+from bss.eeg import saved
+from bss.eeg.recording import Recording
 from bss.eeg.result import Cleaned
 from bss.report import eeg_plots as plots
+from bss.report.eeg_repairs import stretches
 from bss.report.page import render
+from bss.tables.writer import as_text
 
 TRACE_WIDTH, TRACE_ROW = 900, 20  # pixels
 SPECTRUM_WIDTH, COURSE_WIDTH, HEIGHT = 200, 560, 80
@@ -16,7 +23,13 @@ FEWEST_FOR_A_MAP = 3  # electrodes with positions; with fewer, weights are shown
 MOST_BARS = 8
 
 
-def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
+def eeg_report(
+    cleaned: Cleaned,
+    title: str = "EEG",
+    *,
+    original: Recording | None = None,
+    table: str | PathLike[str] | None = None,
+) -> str:
     """Return a self-contained HTML page on what was removed from a recording, and why.
 
     Parameters
@@ -25,6 +38,11 @@ def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
         The result of `bss.eeg.clean`.
     title : str
         What the page calls the recording.
+    original : mne.io.Raw, mne.Epochs or None
+        The recording that was cleaned. With it, the page has traces for each repaired stretch.
+    table : str, path or None
+        Where `save_components` wrote, if the page will lie beside that. The table that the page
+        saves then applies from any folder. Otherwise it must be put beside its decomposition.
 
     Returns
     -------
@@ -39,15 +57,17 @@ def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
     True
     """
     prepared, rate = cleaned.prepared, cleaned.prepared.excerpt.rate
-    change = sum((old - new) ** 2 for old, new in zip(prepared.X, cleaned.after, strict=True))
+    change = sum((old - new) ** 2 for old, new in zip(cleaned.before, cleaned.after, strict=True))
     span = plots.loudest(np.sqrt(change) * prepared.good, round(plots.TRACE_SECONDS * rate))
-    stretches = prepared.X[:, span], cleaned.after[:, span]
+    loudest = cleaned.before[:, span], cleaned.after[:, span]
     top_hz = min(TOP_HZ, rate / 2)
     return render(
         "eeg.html",
         title=title,
         cleaned=cleaned,
-        traces=plots.traces(*stretches, prepared.channels, TRACE_WIDTH, TRACE_ROW),
+        traces=plots.traces(*loudest, prepared.channels, TRACE_WIDTH, TRACE_ROW),
+        repairs=stretches(cleaned, original),
+        table=_table(cleaned, title, table),
         in_volts=prepared.factor_to_volts == 1,
         where=_where(cleaned, span.start),
         seconds=(span.stop - span.start) / rate,
@@ -63,6 +83,20 @@ def eeg_report(cleaned: Cleaned, title: str = "EEG") -> str:
         },
         **_cards(cleaned, top_hz),
     )
+
+
+def _table(cleaned: Cleaned, title: str, table: str | PathLike[str] | None) -> dict[str, Any]:
+    """Return the components table, for the page to change and save."""
+    path = Path(table or title.replace("/", "_") + saved.TABLE_SUFFIX)
+    name = saved.stored_name(path) if table else saved.name_of(cleaned.to_mne())
+    rows = saved.table_rows(cleaned.components, name)
+    return {
+        "name": path.name,
+        "columns": saved.COLUMNS,
+        "rows": [[as_text(str(cell)) for cell in row] for row in rows],
+        "place": saved.PLACE,
+        "decomposition": quote(fsencode(saved.ica_beside(path).name)) if table else None,
+    }
 
 
 def _cards(cleaned: Cleaned, top_hz: float) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from bss.arrays import Real
+from bss.arrays import Indices, Real
 from bss.eeg.channels import Channels
 from bss.eeg.numerics import TINY, TINY_FLOAT64
 from bss.eeg.topography import flatten, scalp_images
@@ -43,13 +43,20 @@ def loudest(power: Real, length: int) -> slice:
     return slice(start, start + length)
 
 
+def front_to_back(channels: Channels) -> Indices:
+    return np.argsort(-np.nan_to_num(channels.positions[:, 1]), kind="stable")
+
+
+def row_spacing(X: Real) -> float:
+    """Return the distance between two traces, rounded to one digit."""
+    return float(f"{max(ROW_DEVIATIONS * np.median(mad_std(X)), TINY):.0e}")
+
+
 def traces(before: Real, after: Real, channels: Channels, width: int, row: int) -> dict[str, Any]:
     """Return a stretch of the channels before and after, front to back, at one scale."""
-    order = np.argsort(-np.nan_to_num(channels.positions[:, 1]), kind="stable")
+    order = front_to_back(channels)
     shown = order[np.linspace(0, len(order) - 1, min(len(order), MOST_TRACES)).round().astype(int)]
-    spacing = max(ROW_DEVIATIONS * np.median(mad_std(after)), TINY)
-    bar = float(f"{spacing:.0e}")  # rounded to one digit
-    labels = channels.labels
+    bar, labels = row_spacing(after), channels.labels
 
     def trace(x: Real) -> str:
         return line(np.clip(x / bar, -MOST_ROWS, MOST_ROWS) * row, width)

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 import bss
 from bss.files import clean as clean_file
 from bss.files import study
-from bss.files.clean import Job
+from bss.files.job import Job
 
 ENDINGS = (".edf", "-ica.fif", "_components.tsv", "_report.html", "_summary.json")
 

@@ -14,7 +14,7 @@ import pytest
 
 from bss.audio.options import Options as SoundOptions
 from bss.files import batch, separate, study
-from bss.files.clean import Options
+from bss.files.job import Options
 
 CLEAN = "clean", "-o", "out", "--no-report", "--jobs", 1
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's signals and devices")

@@ -21,6 +21,11 @@ from bss.extras import require
 from bss.progress import bar
 
 Format = Literal["edf", "bdf", "brainvision", "eeglab", "fif", "csv"]
+# The columns of summary.tsv that are printed.
+HEADINGS = {"input": "recording", "status": "status", "removed": "removed", "blinks": "blinks",
+            "blinks_gone_percent": "% gone", "alpha_change_percent": "% alpha",
+            "bad_channels": "bad channels", "rebuilt_channels": "rebuilt",
+            "repaired_seconds": "s repaired", "marked_bad_seconds": "s bad"}  # fmt: skip
 
 
 def clean(
@@ -30,11 +35,14 @@ def clean(
     output: Output,
     remove: Literal["partial", "whole"] = "partial",
     artifacts: str | None = None,
+    strength: Literal["default", "strong"] | None = None,
+    shared_fit: bool = False,
     components: Path | None = None,
     format: Format | None = None,
     rate: Annotated[float | None, Parameter(validator=validators.Number(gt=0))] = None,
     channels: str | None = None,
     montage: str | None = None,
+    stream: str | None = None,
     method: Method = "natural-gradient",
     seed: Seed = 0,
     jobs: Jobs = None,
@@ -43,53 +51,65 @@ def clean(
     json: Json = False,
     overwrite: Overwrite = False,
 ) -> int:
-    """Remove blinks, eye movements, muscle and heartbeat from EEG recordings.
+    """Remove blinks, muscle, heartbeat, hum, bursts and bad channels from EEG.
 
     Example: `bss clean rest.edf task.edf -o cleaned`
 
     Parameters
     ----------
     recordings
-        EDF, BDF, BrainVision, EEGLAB or FIF files, headset tables, or folders of them.
+        Files that MNE reads, XDF files, headset tables, folders of them, or a BIDS study.
     remove
         Take only the artifact out of a component, or the whole component, as is usual for ERPs.
     artifacts
-        The kinds to remove, with commas between. By default: eye,muscle,heart,line,channel.
+        The kinds to remove, with commas between. By default all: eye, muscle, heart, line, channel,
+        hum, electrode, burst, bad-channel.
+    strength
+        strong removes more bursts, for movement studies, and can take spikes and K-complexes too.
+    shared_fit
+        Give the runs of a visit one fit and one list of bad channels. A visit is a folder, or in
+        BIDS a subject's session.
     components
         An edited components TSV, or the folder of earlier results, to apply without a new fit.
     format
-        The format to write. By default, the input's.
+        The format to write. By default the input's, or FIF for one that is not listed here.
     rate
         Samples a second, for a table that does not say.
     channels
         The channels that are EEG, or a new name for each in order: Fp1,Fp2,C3,C4.
     montage
         Electrode positions: one of MNE's montages, such as biosemi64, or a file.
+    stream
+        The name or number of the stream to clean, for an XDF file with several of EEG.
     method
         The separation method.
     """
     require("eeg")  # before anything imports MNE
     from bss.eeg.components import chosen_artifacts
-    from bss.files import study
-    from bss.files.clean import Options
+    from bss.files import overview, study
+    from bss.files.job import Options
 
     names = None if channels is None else [name.strip() for name in channels.split(",")]
     kinds = list(chosen_artifacts(artifacts))
-    options = Options(method, remove, format, rate, names, montage, seed, not no_report, kinds)
-    planned = study.plan(study.recordings(recordings), output, options, components, overwrite)
-    alone = len(planned) == 1 and scheduler is None
+    options = Options(
+        method, remove, format, rate, names, montage, seed, not no_report, kinds, strength, stream
+    )
+    planned = study.jobs_for(recordings, output, options, components, overwrite)
+    alone = len(planned) == 1 and scheduler is None and not planned[0].study
     if alone:
         with bar(f"Cleaning {planned[0].path.name}", on_terminal()) as show:
-            summaries = [study.clean_one(planned[0])]
+            summaries = [study.clean_one(planned[0], output)]
             show(1)
     else:
-        summaries = study.clean_many(planned, output, jobs, scheduler, on_terminal())
+        summaries = study.clean_many(planned, output, jobs, scheduler, on_terminal(), shared_fit)
     if json:
         print_json({"bss_format": 1, "recordings": summaries})
     elif alone:
         _print_one(summaries[0])
     else:
         _print_table(summaries)
+        if not no_report:
+            print(f"Open {output / overview.PAGE}, which lists first those that need a look.")
     return print_faults(summaries)
 
 
@@ -106,9 +126,8 @@ def _print_one(summary: dict[str, Any]) -> None:
 def _print_table(summaries: list[dict[str, Any]]) -> None:
     from bss.files.overview import remarks, row
 
-    header = ["recording", "status", "removed", "blinks", "% gone", "% alpha", "bad channels"]
-    rows = [header, *(row(summary)[: len(header)] for summary in summaries)]
-    print_columns(rows)
+    rows = [[cells[column] for column in HEADINGS] for cells in map(row, summaries)]
+    print_columns([list(HEADINGS.values()), *rows])
     for summary in summaries:
         for remark in remarks(summary):
             print(f"{summary['input']}: {remark}")

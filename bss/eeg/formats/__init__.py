@@ -2,14 +2,15 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
 from bss.eeg.channels import Montage, describe
-from bss.eeg.formats import edf, headset, mne_warnings
-from bss.eeg.formats.names import companions, header_of, recordings_among, split_name
+from bss.eeg.formats import edf, headset, mne_warnings, read_only
+from bss.eeg.formats.names import companions, header_of, is_recording, recordings_among, split_name
 from bss.eeg.formats.registry import HEADERS, READERS
 from bss.eeg.formats.source import Source
 from bss.eeg.recording import Recording
@@ -19,6 +20,7 @@ __all__ = [
     "HEADERS",
     "READERS",
     "companions",
+    "is_recording",
     "load",
     "open_source",
     "recordings_among",
@@ -31,22 +33,31 @@ UNREAD = re.compile(r"epoch has multiple events|events have an onset that is NaN
 
 
 def open_source(
-    path: Path, rate: float | None = None, channels: Sequence[str] | None = None
+    path: Path,
+    rate: float | None = None,
+    channels: Sequence[str] | None = None,
+    stream: str | None = None,
 ) -> Source:
     """Open a recording. Its samples stay on disk until they are needed, if the format allows."""
     suffix = split_name(path)[1]
-    if not path.is_file():
+    other = read_only.format_of(path)
+    if not (path.exists() if other else path.is_file()):
         raise InputError(f"{path} is not a file. Check the path.")
     if header := header_of(path):
-        which = "header" if suffix in HEADERS else "first part"
+        which = "header" if suffix in HEADERS else "main file"
+        which = "first part" if suffix in READERS else which
         raise InputError(f"{path} is only part of a recording. Give its {which}, {header.name}.")
-    if suffix not in READERS:
+    if other is read_only.XDF:
+        read: Callable[[Path], Source] = partial(read_only.xdf.read, stream=stream)
+    elif other:
+        read = other.read
+    elif suffix not in READERS:
         return headset.read(path, rate, channels)
-    if READERS[suffix] is not edf.read and not path.name.endswith(suffix):
+    elif (read := READERS[suffix]) is not edf.read and not path.name.endswith(suffix):
         raise InputError(f"MNE reads {path} only if its name ends in {suffix}. Rename it.")
     try:
         with mne_warnings.losses() as losses:
-            source = READERS[suffix](path)
+            source = read(path)
     except (InputError, MemoryError, PermissionError):
         raise
     except Exception as error:  # MNE raises whatever a damaged file leads to
@@ -70,13 +81,14 @@ def load(
     rate: float | None = None,
     channels: Sequence[str] | None = None,
     montage: Montage = None,
+    stream: str | int | None = None,
 ) -> Recording:
     """Read a recording as MNE's Raw or Epochs, with the channels' types and positions set.
 
     Parameters
     ----------
     path : str or path
-        An EDF, BDF, BrainVision, EEGLAB or FIF file, or a table.
+        An EEG file that MNE reads, an XDF file, or a table.
     rate : float, optional
         Samples a second, for a table that does not tell its own.
     channels : sequence of str, optional
@@ -84,6 +96,8 @@ def load(
         keep the file's.
     montage : str, path or mne.channels.DigMontage, optional
         The electrodes' positions. By default they come from the file, or from the names.
+    stream : str or int, optional
+        The name or number of the stream to read, for an XDF file with several of EEG.
 
     Returns
     -------
@@ -106,7 +120,7 @@ def load(
     ((4, 2500), 250.0)
     >>> path.unlink()
     """
-    source = open_source(Path(path), rate, channels)
+    source = open_source(Path(path), rate, channels, None if stream is None else str(stream))
     with mne_warnings.losses() as losses:
         recording = source.recording.load_data()
     for message in (*source.warnings, *source.unread, *losses):

@@ -14,7 +14,9 @@ import numpy as np
 
 from bss.arrays import Real
 from bss.eeg.formats import notes
+from bss.eeg.formats.brainvision_markers import NO_MARKERS, add_markers
 from bss.eeg.formats.brainvision_samples import FLOAT, LaidOutRaw, Layout
+from bss.eeg.formats.events import Event
 from bss.eeg.formats.source import BLOCK, Source, companion, decoded, mix_ups, truncated
 from bss.eeg.preprocessing import units
 from bss.eeg.recording import Recording, samples_of
@@ -56,7 +58,7 @@ def read(path: Path) -> Source:
     if last > raw.n_times + raw.info["sfreq"]:
         raise truncated(files[1], f"enough for the marker at sample {last}")
     notes.apply_comments(raw, decoded(header.partition(b"[Comment]")[2]))
-    return Source(raw, files, partial(_write, files, layout), warnings=mix_ups(files))
+    return Source(raw, files, partial(_write, files, layout), warnings=mix_ups(files), mark=_mark)
 
 
 def _is_binary(header: bytes) -> bool:
@@ -151,6 +153,15 @@ def _write(
     path.write_bytes(pointing_here(header))
     if files[2:]:
         markers.write_bytes(pointing_here(files[2].read_bytes()))
+
+
+def _mark(path: Path, raw: Recording, events: Sequence[Event]) -> None:
+    if not (markers := path.with_suffix(".vmrk")).exists():
+        markers.write_bytes(fsencode(NO_MARKERS.format(files_of(path)[1].name)))
+        header = re.sub(rb"(?mi)^MarkerFile *=.*\n", b"", path.read_bytes())
+        line = re.compile(rb"(?mi)^DataFile( *=.*)\.\w+(\s*?\n)")
+        path.write_bytes(line.sub(rb"\g<0>MarkerFile\1.vmrk\2", header))
+    add_markers(markers, raw, events)
 
 
 def _as_binary(header: bytes) -> bytes:

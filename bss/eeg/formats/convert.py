@@ -5,7 +5,7 @@ from pathlib import Path
 
 import mne
 
-from bss.eeg.formats.edf import WIDTHS
+from bss.eeg.formats.edf_header import WIDTHS
 from bss.eeg.formats.registry import BY_NAME
 from bss.eeg.recording import Recording, shape_of
 from bss.errors import InputError

@@ -4,9 +4,7 @@ import re
 import shutil
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import accumulate
+from functools import partial
 from math import ceil, floor
 from pathlib import Path
 from statistics import mode
@@ -17,78 +15,16 @@ import scipy
 
 from bss.arrays import Array, Real
 from bss.eeg.channels import is_standard, type_of
-from bss.eeg.formats import edf_events, notes
+from bss.eeg.formats import edf_events, edf_marking, notes
+from bss.eeg.formats.edf_header import Header
 from bss.eeg.formats.source import Source, truncated
 from bss.eeg.preprocessing import units
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError
 
-# After 256 bytes on the file, the header has each of these fields for every signal in turn.
-WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "low": 8, "high": 8, "digital_low": 8,
-          "digital_high": 8, "filter": 80, "samples": 8}  # fmt: skip
-OFFSETS = dict(zip(WIDTHS, accumulate(WIDTHS.values(), initial=0), strict=False))
 SCALE = ("low", "high", "digital_low", "digital_high")
-ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
 SLOWEST_WAVEFORM = 50  # Hz; the lowest rate at which EEG is cleaned
 POWER_OF_TEN = re.compile(r"1e-\d+")  # the unit that a conversion gives a very small signal
-
-
-@dataclass(frozen=True)
-class Header:
-    content: bytes
-    sample_bytes: int
-
-    @classmethod
-    def of(cls, path: Path) -> "Header":
-        with path.open("rb") as file:
-            start = file.read(256)
-            content = start + file.read(256 * max(int(start[252:256]), 0))
-        if content.startswith(b"\xffBIOSEMI"):
-            return cls(content, 3)
-        # Not every writer marks a BDF file. Its length may tell, and otherwise its name must.
-        stored = path.stat().st_size - len(content)
-        edf, bdf = cls(content, 2), cls(content, 3)
-        fitting = (header for header in (edf, bdf) if header.n_records * header.edges[-1] == stored)
-        return next(fitting, bdf if path.suffix.lower() == ".bdf" else edf)
-
-    @property
-    def n_records(self) -> int:
-        return int(self.content[236:244].partition(b"\0")[0])
-
-    @property
-    def is_discontinuous(self) -> bool:
-        return self.content[192:197] in (b"EDF+D", b"BDF+D")
-
-    @property
-    def n_signals(self) -> int:
-        return int(self.content[252:256])
-
-    @property
-    def signals(self) -> list[int]:
-        """Those that are channels, in order."""
-        return [k for k in range(self.n_signals) if self.text("label", k) not in ANNOTATIONS]
-
-    def place(self, field: str, signal: int) -> slice:
-        start = 256 + OFFSETS[field] * self.n_signals + WIDTHS[field] * signal
-        return slice(start, start + WIDTHS[field])
-
-    def text(self, field: str, signal: int) -> str:
-        return self.content[self.place(field, signal)].decode("latin-1").partition("\0")[0].strip()
-
-    def number(self, field: str, signal: int) -> float:
-        return float(self.text(field, signal).replace(",", "."))
-
-    @cached_property
-    def edges(self) -> list[int]:
-        """Where each signal starts within a record, in bytes, and where the record ends."""
-        counts = (int(self.number("samples", signal)) for signal in range(self.n_signals))
-        return list(accumulate((count * self.sample_bytes for count in counts), initial=0))
-
-    def stored(self, content: Array, signal: int) -> Array:
-        """Return a signal's part of a file's bytes, as records x bytes."""
-        edges, body = self.edges, content[len(self.content) :]
-        records = body[: len(body) - len(body) % edges[-1]].reshape(-1, edges[-1])
-        return records[:, edges[signal] : edges[signal + 1]]
 
 
 def read(path: Path) -> Source:
@@ -114,15 +50,14 @@ def read(path: Path) -> Source:
     held = _hold_slow_signals(raw, header)
     on_pauses, doubts = _apply_events(raw, header, path)
     write = partial(_write, path, header, gains, held)
-    return Source(raw, [path], write, remarks + on_pauses, doubts)
+    return Source(raw, [path], write, remarks + on_pauses, doubts, mark=edf_marking.mark)
 
 
 def _apply_events(
     raw: mne.io.BaseRaw, header: Header, path: Path
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     content = np.asarray(np.memmap(path, mode="r"))
-    lists = sorted(set(range(header.n_signals)) - set(header.signals))
-    signals = [header.stored(content, signal) for signal in lists]
+    signals = [header.stored(content, signal) for signal in header.annotation_signals]
     return edf_events.annotate(raw, signals, header.is_discontinuous) if signals else ((), ())
 
 

@@ -38,6 +38,12 @@ class Timeline:
     seconds: float  # in a record
     rate: float
 
+    @classmethod
+    def of(cls, stamps: Real, discontinuous: bool, raw: mne.io.BaseRaw) -> "Timeline":
+        rate, has_pauses = raw.info["sfreq"], discontinuous and (np.diff(stamps) > 0).all()
+        clock = np.nan_to_num(stamps if has_pauses else stamps[:1])
+        return cls(clock, raw.n_times / rate / len(stamps), rate)
+
     @property
     def tolerance(self) -> float:
         return max(0.5 / self.rate, ROUNDING)
@@ -58,6 +64,14 @@ class Timeline:
         most = np.where(records < len(self.clock) - 1, self.seconds, np.inf)
         return records * self.seconds + np.minimum(inside, most), inside > most + self.tolerance
 
+    def clock_times(self, start: float, stop: float) -> tuple[float, float]:
+        """Undo `place`, for a stretch of the stored signal."""
+        times, half = np.array([start, stop]), 0.5 / self.rate
+        records = (times + np.array([half, -half])) // self.seconds
+        records = np.clip(records.astype(int), 0, len(self.clock) - 1)
+        onset, end = (self.clock[records] + times - records * self.seconds).tolist()
+        return onset, max(end, onset)
+
     def remarks(self) -> tuple[str, ...]:
         pauses = self.gaps[self.gaps > self.tolerance]
         if not len(pauses):
@@ -70,17 +84,14 @@ def annotate(
     raw: mne.io.BaseRaw, signals: list[Array], discontinuous: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Set the events from the annotation signals (records x bytes). Return remarks and warnings."""
-    rate, stamps = raw.info["sfreq"], _stamps(signals[0])
-    warnings = []
-    seconds = raw.n_times / rate / len(stamps)
-    start = float(np.nan_to_num(stamps[0]))  # the header has only whole seconds
-    if discontinuous and not (np.diff(stamps) > 0).all():
-        discontinuous = False
+    stamps, warnings = stamps_of(signals[0]), []
+    timeline = Timeline.of(stamps, discontinuous, raw)
+    start = float(timeline.clock[0])  # the header has only whole seconds
+    if discontinuous and len(timeline.clock) < len(stamps):
         warnings.append(
             "The file may have pauses, but its records' times are missing or out of order. It was "
             "read as continuous, so check the events' times."
         )
-    timeline = Timeline(stamps if discontinuous else np.array([start]), seconds, rate)
 
     events = _events(signals, raw.ch_names)
     times = np.array([(event.onset, event.duration) for event in events]).reshape(-1, 2)
@@ -106,7 +117,7 @@ def annotate(
     return timeline.remarks(), tuple(warnings)
 
 
-def _stamps(signal: Array) -> Real:
+def stamps_of(signal: Array) -> Real:
     """Return each record's start: the onset of its first list, whose first text is empty."""
     firsts = (TAL.search(record.tobytes() + b"\0") for record in signal)
     return np.array([float(it[1]) if it and it[3][:1] in b"\x14" else np.nan for it in firsts])

@@ -13,6 +13,8 @@ import numpy as np
 
 from bss.arrays import Real
 from bss.eeg.formats import matlab, notes
+from bss.eeg.formats.events import Event
+from bss.eeg.formats.mat5 import Item
 from bss.eeg.formats.source import BLOCK, Source, companion, mix_ups, truncated
 from bss.eeg.preprocessing.units import MICROVOLT
 from bss.eeg.recording import Recording, samples_of, shape_of
@@ -39,7 +41,7 @@ def read(path: Path) -> Source:
         reader = mne.io.read_raw_eeglab if n_epochs == 1 else mne.io.read_epochs_eeglab
         recording = reader(path)
     notes.apply_comments(recording, comments)
-    return Source(recording, files, partial(_write, files), warnings=mix_ups(files))
+    return Source(recording, files, partial(_write, files), warnings=mix_ups(files), mark=_mark)
 
 
 def _write(files: list[Path], cleaned: Recording, rows: Sequence[int], path: Path) -> None:
@@ -62,6 +64,20 @@ def _write(files: list[Path], cleaned: Recording, rows: Sequence[int], path: Pat
         fields.save(path, changes)
     else:
         shutil.copyfile(files[0], path)
+
+
+def _mark(path: Path, raw: Recording, events: Sequence[Event]) -> None:
+    rate = raw.info["sfreq"]
+    items: list[Item] = [
+        {
+            "type": event.line,
+            "latency": np.array([[event.sample(raw) + 1.0]]),
+            "duration": np.array([[np.rint(event.duration * rate)]]),
+        }
+        for event in events
+    ]
+    # MNE reads an empty duration as NaN.
+    matlab.fields_of(path).append("event", items, defaults={"duration": np.zeros((1, 1))})
 
 
 def _replace(stored: Real, cleaned: Recording, rows: list[int]) -> None:

@@ -7,7 +7,7 @@ which holds more elements: flags, dimensions, name and values. A struct's values
 
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
@@ -22,6 +22,8 @@ INT8, INT32, UINT32, MATRIX, COMPRESSED, UTF8 = 1, 5, 6, 14, 15, 16
 STRUCT, CHAR, OPAQUE = 2, 4, 17  # classes of matrix
 FLOATS = {4: (7, 7), 8: (6, 9)}  # the class and the type of element, by the bytes in a number
 ENOUGH_FOR_A_NAME = 1024  # bytes of a compressed variable
+EMPTY = np.empty((0, 0))
+Item = dict[str, str | Array]  # one of an array of structs
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class Fields:
     """A file's variables, or the fields of its struct of that name."""
 
     def __init__(self, path: Path, struct_name: str) -> None:
-        content = memoryview(path.read_bytes())
+        self.path, content = path, memoryview(path.read_bytes())
         self.header = bytes(content[:HEADER])
         self.order = "<" if self.header.endswith(b"IM") else ">"
         self.variables = list(self._elements(content[HEADER:]))
@@ -71,9 +73,36 @@ class Fields:
             else matrix.whole
             for name, matrix in zip(self.names, self.matrices, strict=True)
         ]
+        self._write(path, stored)
+
+    def append(self, name: str, items: list[Item], defaults: Item) -> None:
+        """Lengthen an array of structs, in the file. `defaults` fill fields that are new to it."""
+        parts = self._parts(self.matrices[self.names.index(name)]) if self.size(name) else []
+        old, values = self._field_names(parts) if parts else [], [part.whole for part in parts[5:]]
+        new = [field for field in items[0] if field not in old]
+        cells: list[bytes | memoryview] = []
+        for k in range(self.size(name)):
+            cells += values[k * len(old) : (k + 1) * len(old)]
+            cells += (self._matrix("", defaults.get(field, EMPTY)) for field in new)
+        cells += (self._matrix("", item.get(field, EMPTY)) for item in items for field in old + new)
+        count = self.size(name) + len(items)
+        opening = self._opening_for(STRUCT, [1, count], "" if self.struct else name)
+        array = self._pack(MATRIX, *opening, self._pack_names(old + new), *cells)
+        pairs = zip(self.names, self.matrices, strict=True)
+        stored = [array if own == name else matrix.whole for own, matrix in pairs]
+        added = [] if name in self.names else [name]
+        self._write(self.path, stored + [array] * len(added), added)
+
+    def _write(
+        self, path: Path, stored: list[bytes | memoryview], added: Sequence[str] = ()
+    ) -> None:
+        """Write a matrix for each name, and for any that are added."""
         if self.struct:
-            place, opening = self.struct
-            changed = self._pack(MATRIX, *(part.whole for part in opening), *stored)
+            place, parts = self.struct
+            opening: list[bytes | memoryview] = [part.whole for part in parts]
+            if added:
+                opening[3:] = [self._pack_names([*self.names, *added])]
+            changed = self._pack(MATRIX, *opening, *stored)
             stored = [variable.whole for variable in self.variables]
             stored[place] = changed
         with path.open("wb") as file:
@@ -83,7 +112,7 @@ class Fields:
         """The contents of objects are in a variable of their own, which the header points to."""
         header, old, new = bytearray(self.header), HEADER, HEADER
         (subsystem,) = struct.unpack_from(self.order + "Q", header, SUBSYSTEM)
-        for before, after in zip(self.variables, stored, strict=True):
+        for before, after in zip(self.variables, stored, strict=False):
             if old == subsystem:
                 struct.pack_into(self.order + "Q", header, SUBSYSTEM, new)
             old, new = old + len(before.whole), new + len(after)
@@ -93,12 +122,21 @@ class Fields:
         parts = self._parts(self.variables[place])
         if self._class(parts) != STRUCT:
             raise ValueError(f"{self.names[place]} is no struct")
-        (length,) = struct.unpack(self.order + "i", parts[3].content)
-        names = struct.iter_unpack(f"{length}s", parts[4].content)
-        self.names = [name.partition(b"\0")[0].decode("latin-1") for (name,) in names]
+        self.names = self._field_names(parts)
         self.struct, self.matrices = (place, parts[:5]), parts[5:]
         if len(self.matrices) != len(self.names):
             raise ValueError("it holds several data sets")
+
+    def _field_names(self, parts: list[Element]) -> list[str]:
+        (length,) = struct.unpack(self.order + "i", parts[3].content)
+        names = struct.iter_unpack(f"{length}s", parts[4].content)
+        return [name.partition(b"\0")[0].decode("latin-1") for (name,) in names]
+
+    def _pack_names(self, names: list[str]) -> bytes:
+        length = max(map(len, names)) + 1
+        padded = (name.encode("latin-1").ljust(length, b"\0") for name in names)
+        # MATLAB expects the length inside its tag.
+        return struct.pack(self.order + "Ii", 4 << 16 | INT32, length) + self._pack(INT8, *padded)
 
     def _elements(self, content: memoryview, cut: bool = False) -> Iterator[Element]:
         while len(content) >= 8:
@@ -140,13 +178,14 @@ class Fields:
             (class_, kind), shape = FLOATS[value.itemsize], list(value.shape)
             numbers = value.astype(f"{self.order}f{value.itemsize}", copy=False)
             values = self._pack(kind, numbers.tobytes("F"))
-        return self._pack(
-            MATRIX,
+        return self._pack(MATRIX, *self._opening_for(class_, shape, name), values)
+
+    def _opening_for(self, class_: int, shape: list[int], name: str) -> list[bytes]:
+        return [
             self._pack(UINT32, struct.pack(self.order + "II", class_, 0)),
             self._pack(INT32, struct.pack(f"{self.order}{len(shape)}i", *shape)),
             self._pack(INT8, name.encode()),
-            values,
-        )
+        ]
 
     def _pack(self, kind: int, *contents: bytes | memoryview) -> bytes:
         size = sum(map(len, contents))

@@ -3,6 +3,7 @@
 MNE reads these files, but cannot change a few fields and keep all the others as they are.
 """
 
+import itertools
 import shutil
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ import scipy
 
 from bss.arrays import Array
 from bss.eeg.formats import mat5
+from bss.eeg.formats.mat5 import EMPTY, Item
 
 STRUCT = "EEG"
+REFERENCES = "#refs#"  # the group that holds the values in arrays of structs
 
 
 class Hdf5:
@@ -52,6 +55,31 @@ class Hdf5:
             for name in changes.keys() & fields.keys():
                 _store(fields, name, changes[name])
 
+    def append(self, name: str, items: list[Item], defaults: Item) -> None:
+        """Lengthen an array of structs, in the file. `defaults` fill fields that are new to it."""
+        count = self.size(name)
+        with _open(self.path, "r+") as file:
+            fields, pool = _group(file), file.require_group(REFERENCES)
+            names = (it for it in map("bss{}".format, itertools.count()) if it not in pool)
+
+            def kept(value: Any) -> Any:
+                """Return a reference to a value, or to an object of the file."""
+                if isinstance(value, str | np.ndarray):
+                    return _create(pool, next(names), value).ref
+                pool[next(names)] = value
+                return value.ref
+
+            columns = {
+                key: [kept(old)] if "MATLAB_class" in old.attrs else list(old[()].ravel())
+                for key, old in (_in_order(fields[name]) if count else ())
+            }
+            for key in items[0]:
+                if key not in columns:
+                    columns[key] = [kept(defaults.get(key, EMPTY)) for _ in range(count)]
+            for key, column in columns.items():
+                column += [kept(item.get(key, EMPTY)) for item in items]
+            _store_structs(fields, name, columns)
+
 
 def fields_of(path: Path) -> mat5.Fields | Hdf5:
     major, _ = scipy.io.matlab.matfile_version(path, appendmat=False)
@@ -68,19 +96,49 @@ def _group(file: Any) -> Any:
     return file.get(STRUCT, file)
 
 
+def _in_order(struct: Any) -> list[tuple[str, Any]]:
+    """Return a struct's fields in MATLAB's order. HDF5's is by name."""
+    stated = [letters.tobytes().decode() for letters in struct.attrs.get("MATLAB_fields", ())]
+    return [(key, struct[key]) for key in dict.fromkeys([*stated, *struct])]
+
+
 def _store(fields: Any, name: str, value: str | Array) -> None:
     """Store text, an empty array, or floats of the shape that the field has."""
+    if not isinstance(value, str) and value.size and value.dtype == fields[name].dtype:
+        fields[name][...] = value.T
+    else:
+        del fields[name]
+        _create(fields, name, value)
+
+
+def _store_structs(fields: Any, name: str, columns: dict[str, list[Any]]) -> None:
+    """Store an array of structs, from the references to each field's values."""
+    import h5py
+
+    if name in fields:
+        del fields[name]
+    group = fields.create_group(name)
+    for key, column in columns.items():
+        if len(column) == 1:  # a single struct holds its values itself
+            group[key] = fields.file[column[0]]
+        else:
+            group.create_dataset(key, data=np.array(column, h5py.ref_dtype)[:, None])
+    spelt = np.empty(len(columns), h5py.vlen_dtype("S1"))
+    for k, key in enumerate(columns):
+        spelt[k] = np.frombuffer(key.encode(), "S1")
+    group.attrs.update(MATLAB_class=np.bytes_("struct"), MATLAB_fields=spelt)
+
+
+def _create(fields: Any, name: str, value: str | Array) -> Any:
     if isinstance(value, str):
         stored = np.frombuffer(value.encode("utf-16-le"), "<u2")[:, None]
         attributes = {"MATLAB_class": np.bytes_("char"), "MATLAB_int_decode": np.int32(2)}
-    elif value.size and value.dtype == fields[name].dtype:
-        fields[name][...] = value.T
-        return
     elif value.size:
         stored = value.T
         attributes = {"MATLAB_class": np.bytes_("single" if value.itemsize == 4 else "double")}
     else:
         stored = np.array(value.shape, "<u8")
         attributes = {"MATLAB_class": np.bytes_("double"), "MATLAB_empty": np.uint8(1)}
-    del fields[name]
-    fields.create_dataset(name, data=stored).attrs.update(attributes)
+    dataset = fields.create_dataset(name, data=stored)
+    dataset.attrs.update(attributes)
+    return dataset

@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bss.eeg.formats import fif, mne_warnings
-from bss.eeg.formats.registry import BY_SUFFIX, HEADERS
+from bss.eeg.formats import fif, mne_warnings, read_only
+from bss.eeg.formats.registry import BY_SUFFIX, HEADERS, READERS
 from bss.tables import files as table_files
 
 
 def split_name(path: Path) -> tuple[str, str]:
     """Return a file's name without its format's suffix, and that suffix in lower case."""
-    return table_files.split_name(path, BY_SUFFIX)
+    return table_files.split_name(path, BY_SUFFIX.keys() | read_only.SUFFIXES)
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file or folder stands for a recording, other than a table."""
+    return split_name(path)[1] in READERS or read_only.format_of(path) is not None
 
 
 def companions(path: Path) -> list[Path]:
@@ -24,6 +29,10 @@ def companions(path: Path) -> list[Path]:
 def header_of(path: Path) -> Path | None:
     """Return the file to give instead of one that is only part of a recording."""
     suffix = path.suffix.lower()
+    if read_only.format_of(path):
+        return None
+    if owner := read_only.owner_of(path):
+        return owner
     if suffix not in HEADERS:
         return fif.first_part(path)
     header = path.with_suffix(HEADERS[suffix])

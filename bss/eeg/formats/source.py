@@ -1,15 +1,18 @@
 """What each format's reader returns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bss.eeg.formats.events import Event
 from bss.eeg.recording import Recording
 from bss.errors import InputError
 
 BLOCK = 8192  # samples written at a time
 # Takes the cleaned recording, the rows that changed, and the path to write.
 Writer = Callable[[Recording, Sequence[int], Path], None]
+# Adds events to the file that a Writer wrote for that recording.
+Marker = Callable[[Path, Recording, Sequence[Event]], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,11 +21,15 @@ class Source:
 
     recording: Recording
     files: list[Path]
-    write: Writer
+    write: Writer | None = None  # None for a format that is only read
     remarks: tuple[str, ...] = ()  # on what had to be assumed
     warnings: tuple[str, ...] = ()  # on data that were lost, or may be the wrong ones
     unread: tuple[str, ...] = ()  # on what only `write` keeps, as `recording` lacks it
     unread_columns: tuple[str, ...] = ()  # those of a table that it lacks, which is usual
+    mark: Marker | None = None  # None where `write` stores all events, or the format holds none
+
+    def held_in(self, files: list[Path]) -> "Source":
+        return replace(self, files=files)
 
     def conversion_losses(self) -> tuple[str, ...]:
         """Return a warning for whatever no other format gets, as `recording` lacks it."""

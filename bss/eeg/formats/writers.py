@@ -1,12 +1,11 @@
 """A writer for each format, for recordings that came in another. Each says what it leaves out."""
 
 import os
-import re
 import warnings
 from collections.abc import Iterator
 from math import floor, log10
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import mne
 import numpy as np
@@ -16,8 +15,10 @@ from bss import tables
 from bss.arrays import Real
 from bss.eeg.channels import listed
 from bss.eeg.formats import notes
+from bss.eeg.formats.brainvision_markers import add_markers
 from bss.eeg.formats.edf import outward
 from bss.eeg.formats.edf_events import OF_CHANNEL
+from bss.eeg.formats.events import events_of
 from bss.eeg.formats.fif import write as save_fif
 from bss.eeg.formats.table_events import BETWEEN_EVENTS
 from bss.eeg.recording import Recording, samples_of
@@ -26,21 +27,6 @@ from bss.errors import InputError, SeparationWarning
 MAT_TITLE = b"MATLAB 5.0 MAT-file, written by bss".ljust(116)
 NARROWEST = 1e-4  # range of an EDF signal: Python spells smaller numbers with an exponent
 EDF_YEARS = range(1985, 2085)  # which two digits stand for
-
-
-class Event(NamedTuple):
-    onset: float  # in seconds from the first sample
-    duration: float
-    text: str
-    channels: tuple[str, ...]  # none for an event of the whole recording
-
-    @property
-    def line(self) -> str:
-        """The text without line breaks and the like, which would end it early in a file."""
-        return re.sub(r"[\x00-\x1f]+", " ", self.text) or " "
-
-    def sample(self, raw: Recording) -> int:
-        return int(min(round(self.onset * raw.info["sfreq"]), raw.n_times - 1))
 
 
 def _warn(message: str) -> None:
@@ -54,9 +40,10 @@ def _tell_losses(path: Path, losses: dict[str, object]) -> None:
 
 
 def _event_details(raw: Recording, channels_kept: bool = False) -> dict[str, object]:
+    # The channels of a repair are in the summary.
+    on_channels = any(event.channels and not event.is_repair for event in events_of(raw))
     return {
-        "which channels an event is on": not channels_kept
-        and any(map(len, raw.annotations.ch_names)),
+        "which channels an event is on": on_channels and not channels_kept,
         "the events' extra fields": any(raw.annotations.extras),
     }
 
@@ -66,13 +53,6 @@ def _scales(recording: Recording) -> list[float]:
     volts = mne.io.constants.FIFF.FIFF_UNIT_V
     kinds = zip(recording.info["chs"], recording.get_channel_types(), strict=True)
     return [1e6 if channel["unit"] == volts and kind != "stim" else 1 for channel, kind in kinds]
-
-
-def _events(raw: Recording) -> list[Event]:
-    marks = raw.annotations
-    onsets, durations = marks.onset - raw.first_time, np.nan_to_num(marks.duration)
-    texts = map(str, marks.description)
-    return list(map(Event, onsets.tolist(), durations.tolist(), texts, marks.ch_names))
 
 
 def fif(recording: Recording, path: Path) -> None:
@@ -129,7 +109,7 @@ def edf(raw: Recording, path: Path) -> None:
         data_record_duration=record / rate,
         annotations=[
             edfio.EdfAnnotation(event.onset, event.duration, text)
-            for event in _events(raw)
+            for event in events_of(raw)
             for text in [event.line + OF_CHANNEL + name for name in event.channels] or [event.line]
         ],
     ).write(path)
@@ -185,19 +165,8 @@ def brainvision(raw: Recording, path: Path) -> None:
         )  # fmt: skip
     with path.open("a", encoding="utf-8") as header:  # it ends in the section for comments
         header.write(notes.as_comments(raw))
-    with path.with_suffix(".vmrk").open("a", encoding="utf-8") as file:
-        for number, marker in enumerate(_markers(raw), 2 if start else 1):  # the start is the first
-            file.write(f"Mk{number}={marker}\n")
+    add_markers(path.with_suffix(".vmrk"), raw, events_of(raw))
     _tell_losses(path, _event_details(raw))
-
-
-def _markers(raw: Recording) -> Iterator[str]:
-    """Spell the events as BrainVision's markers. pybv knows no bad intervals, and no escapes."""
-    for event in _events(raw):
-        kind = "Bad Interval" if event.text.lower().startswith("bad") else "Comment"
-        text, first = event.line.replace(",", r"\1"), event.sample(raw)
-        length = min(round(event.duration * raw.info["sfreq"]), raw.n_times - first)
-        yield f"{kind},{text},{first + 1},{length},0"
 
 
 def eeglab(recording: Recording, path: Path) -> None:
@@ -230,7 +199,7 @@ def _eeglab_raw(raw: Recording, path: Path) -> None:
     right, front, up = np.array([channel["loc"][:3] for channel in raw.info["chs"]]).T
     places = np.column_stack([front, -right, up]) if np.nan_to_num(up).any() else None
     columns = None
-    if events := _events(raw):
+    if events := events_of(raw):
         onsets, durations, texts, _ = zip(*events, strict=True)
         columns = [list(texts), np.array(onsets), np.array(durations)]
     export_set(
@@ -252,7 +221,7 @@ def _for_eeglab(raw: Recording) -> Real:
 
 
 def csv(raw: Recording, path: Path) -> None:
-    rate, scales, events = raw.info["sfreq"], np.array(_scales(raw)), _events(raw)
+    rate, scales, events = raw.info["sfreq"], np.array(_scales(raw)), events_of(raw)
     texts: dict[int, list[str]] = {}
     for event in events:
         texts.setdefault(event.sample(raw), []).append(event.text)
