@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from bss.arrays import Real, Spectra
+from bss.audio import voicing
 from bss.audio.io.tracks import Track
 from bss.audio.models.crowd.framing import Framing
 from bss.audio.stretches import cross_faded
@@ -23,6 +24,9 @@ STEPS, TOL = 3, 1e-3
 MOST_TAPS, MOST_UNKNOWNS = 32, 96
 FRAMES_PER_UNKNOWN = 4
 MOST_REGRESSORS = 6
+PROBE_BINS, PROBE_TAPS = slice(20, 156, 4), 6  # some bins from 375 to 2500 Hz, and 200 ms
+NEAR, FAR = 2, 25  # half windows back: just past the early sound, and past any room's echo
+LIVE = 0.05  # of the power; a room where late echo is about 10 dB below the early sound
 
 
 def dereverberated(track: Track, rate: float, progress: Callable[[float], None]) -> Iterator[Real]:
@@ -35,6 +39,26 @@ def dereverberated(track: Track, rate: float, progress: Callable[[float], None])
         done += block.shape[1]
         progress(done / track.n_samples)
         yield block
+
+
+def is_live(x: Real, rate: float) -> bool:
+    """Whether an excerpt, channels x samples, has enough late echo to be worth removing."""
+    return _echo_share(x, rate) > LIVE
+
+
+def _echo_share(x: Real, rate: float) -> float:
+    """Return how much more of the power the recent past predicts than the distant past does.
+
+    The distant past predicts only hum and what fits by chance, which the recent past does too.
+    """
+    pair = x[np.unique([0, len(x) // 2])]
+    X = voicing.voice_spectra(voicing.narrowband(pair, rate), voicing.SIZE // 2)[:, PROBE_BINS]
+    near, far = (
+        solve(wpe.iterates(X, delay, PROBE_TAPS), tol=TOL, max_iter=1).point
+        for delay in (NEAR, FAR)
+    )
+    near, far, whole = (np.vecdot(E, E).real.sum(axis=0) for E in (near, far, X))
+    return float(np.median((far - near) / (whole + TINY)))
 
 
 def _dereverberate(x: Real, rate: float) -> Real:
