@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from bss.audio.io.stamps import outputs_reference
+
 
 def describe_inputs(summary: dict[str, Any]) -> list[tuple[str, str]]:
     """Return headings, each with what was corrected."""
@@ -10,11 +12,12 @@ def describe_inputs(summary: dict[str, Any]) -> list[tuple[str, str]]:
         (f"Alignment of {Path(file['path']).name}", _correction(file, summary["rate"]))
         for file in summary["inputs"][1:]
     ]
-    first = summary["inputs"][0]
-    if (samples := first.get("time_reference")) is not None:  # earlier summaries have none
-        minutes, milliseconds = divmod(1000 * samples // first["rate"], 60_000)
+    if stamped := outputs_reference(summary["inputs"]):
+        index, samples = stamped
+        name = Path(summary["inputs"][index]["path"]).name
+        minutes, milliseconds = divmod(1000 * samples // summary["rate"], 60_000)
         time = f"{minutes // 60:02}:{minutes % 60:02}:{milliseconds / 1000:06.3f}"
-        lines.append(("Time stamp", f"{time}, kept from {Path(first['path']).name}"))
+        lines.append(("Time stamp", f"{time}, kept from {name}"))
     return lines
 
 

@@ -24,6 +24,7 @@ from bss.errors import InputError
 
 # libsndfile converts a sample at a time. These it hands over as stored, for NumPy to convert.
 AS_STORED = {"PCM_16": ("int16", 2**-15), "FLOAT": ("float32", 1)}
+LOSSY = "MPEG", "OPUS", "VORBIS"  # how the names of such subtypes begin
 UNKNOWN = 2**62  # samples; a stream that was never finished claims more
 COPIED_AT_ONCE = 2**20  # bytes
 
@@ -62,6 +63,7 @@ class LibsndfileSound(Sound):
         self.rate, self.n_channels = self._first.samplerate, self._first.channels
         if not self._parts and self._first.frames < UNKNOWN:
             self.n_samples = self._first.frames
+        self.is_lossy = self._first.subtype.startswith(LOSSY)
         is_headerless = self._parts and self._parts[0].raw
         self.stamp = read_stamp(as_it_is() if is_headerless else self._first)
 

@@ -17,7 +17,7 @@ from bss.errors import InputError, SeparationWarning
 from bss.extras import MissingExtraError
 from bss.tables import files as table_files
 
-OTHER_SUFFIXES = "AAC AIF AIFC AMR BWF M4A MKA MKV MOV MP4 OGA OPUS WAVE WEBM WMA"
+OTHER_SUFFIXES = "AAC AIF AIFC AMR AVI BWF M2TS M4A MKA MKV MOV MP4 MTS OGA OPUS WAVE WEBM WMA"
 PEAK = 0.99  # of full scale, which leaves room for rounding
 WAV_LIMIT = 2**32 - 2**16  # bytes of samples that a WAV header can count; RF64 takes over
 MOST_AT_ONCE = 2**27  # values; a header can claim any length

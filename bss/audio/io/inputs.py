@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 from bss.arrays import Real
 from bss.audio import limits
 from bss.audio.io.decoding import opened
@@ -15,6 +17,10 @@ from bss.errors import InputError
 from bss.extras import MissingExtraError
 
 T = TypeVar("T")
+
+# Of the sum's power: 50 dB down. AAC and Opus leave -56 dB or less in the difference of two equal
+# channels, and microphones 2 cm apart differ by about -20 dB.
+CODING_NOISE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,9 @@ class Decoded:
         self.path, self._scratch = path, scratch
         with opened(path) as sound:
             self.track = scratch.keep(_blocks(sound, progress))
+        if sound.is_lossy and _is_mono_twice(self.track):
+            # Made exact copies, or the codec's noise in their difference would pass for a source.
+            self.track = scratch.keep(block[[0, 0]] for block in self.track.blocks())
         self.rate, self.stamp, self.notes = sound.rate, sound.stamp, sound.notes()
         self.seconds = self.track.n_samples / self.rate
         self.is_silent = not self.track.peak
@@ -88,6 +97,16 @@ def decode_all(
             files.append(file)
     require_enough(sum(file.track.n_channels for file in files))
     return files, [LeftOut(str(path), str(error)) for path, error in faults]
+
+
+def _is_mono_twice(track: Spool) -> bool:
+    """Whether both channels are from one microphone, as many phones and browsers record."""
+    if track.n_channels != 2:
+        return False
+    sum_and_difference = np.array([[1.0, 1.0], [1.0, -1.0]])
+    powers = [((sum_and_difference @ block) ** 2).sum(axis=1) for block in track.blocks()]
+    both, apart = np.sum(powers, axis=0)
+    return bool(0 < apart < CODING_NOISE * both)
 
 
 def _shape(path: Path) -> tuple[int, int]:

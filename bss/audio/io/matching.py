@@ -17,13 +17,13 @@ from bss.signal.stft import STFT, hann
 
 SKETCH_RATE = 2000  # hertz; slow enough that drift barely blurs a probe
 MAX_OFFSET = 600  # seconds
+MAX_DRIFT = 500e-6
 
 # The rest are empirical, set by trial on simulated recordings like those of the tests.
 PROBE, SHORT_PROBE = 16, 4  # seconds
 N_PROBES = 4  # of each length, from each of the two
 DISTINCT = 7.5  # a match stands this many standard deviations above chance
-CERTAIN = 3 * DISTINCT  # which ends the search
-CLEARER = 1.2  # times as strong, a later match replaces an earlier one
+CERTAIN, QUORUM = 3 * DISTINCT, 3  # a match so clear ends the search, once so many agree
 AS_HIGH = 0.8  # of the highest peak
 PEAK_WIDTH = SKETCH_RATE // 20  # samples
 
@@ -38,6 +38,11 @@ class Match(NamedTuple):
     offset: float
     strength: float
 
+    def agrees_with(self, other: "Match") -> bool:
+        """Whether drift and the sound's way across a room explain the difference in offset."""
+        slack = MAX_DRIFT * abs(self.time - other.time) + PEAK_WIDTH / SKETCH_RATE
+        return abs(self.offset - other.offset) <= slack
+
 
 class Sketch:
     """A channel at a low rate and whitened, with the stretches to look for in other sketches."""
@@ -50,14 +55,24 @@ class Sketch:
 
 
 def find_offset(first: Sketch, other: Sketch) -> Match | None:
-    """Look for stretches of each sketch in the other, and return the clearest match, if any."""
-    best = None
+    """Look for stretches of each sketch in the other, and return the offset with most support.
+
+    One match is not enough, however clear: a jingle that is played twice matches in two places.
+    """
+    matches: list[Match] = []
+    agreeing: list[Match] = []
     for match in _candidates(first, other):
-        if match.strength > (CLEARER * best.strength if best else DISTINCT):
-            best = match
-            if best.strength > CERTAIN:
+        if match.strength > DISTINCT:
+            matches.append(match)
+            votes = ([second for second in matches if second.agrees_with(one)] for one in matches)
+            agreeing = max(votes, key=lambda vote: sum(voter.strength for voter in vote))
+            if len(agreeing) >= QUORUM and _clearest(agreeing).strength > CERTAIN:
                 break
-    return best
+    return _clearest(agreeing) if agreeing else None
+
+
+def _clearest(matches: list[Match]) -> Match:
+    return max(matches, key=lambda match: match.strength)
 
 
 def _candidates(first: Sketch, other: Sketch) -> Iterator[Match]:

@@ -29,6 +29,9 @@ SIGNATURES = {  # by FFmpeg's name for the format. libsndfile reads none of thes
     "mov": re.compile(rb"[\0-\xff]{4}ftyp|\0\0\0\x08wide|\0[\0-\xff]{3}(moov|mdat)"),  # MP4, M4A
     "matroska": re.compile(rb"\x1a\x45\xdf\xa3"),  # also WebM
     "asf": re.compile(rb"\x30\x26\xb2\x75\x8e\x66\xcf\x11"),  # WMA
+    "avi": re.compile(rb"RIFF[\0-\xff]{4}AVI "),
+    # Packets of 188 bytes, the first a table. A camcorder's MTS puts 4 more before each.
+    "mpegts": re.compile(rb"G@[\0\x11](.{185}G..){3}|.{4}G@[\0\x11](.{189}G..){3}", re.DOTALL),
     "aac": re.compile(rb"\xff[\xf0\xf1\xf8\xf9]"),
     "amr": re.compile(rb"#!AMR"),
 }
@@ -84,6 +87,7 @@ class MediaSound(Sound):
         # Only a decoded frame has the true rate: the header of HE-AAC may state half of it.
         self.rate = first.frame.sample_rate
         self.n_channels = len(self._streams) * first.frame.layout.nb_channels
+        self.is_lossy = not self._streams[0].codec_context.codec.lossless
         self._frames = chain([first], frames)
 
     def notes(self) -> list[str]:

@@ -1,13 +1,14 @@
 """One recording from one file or several, from the first file's start to the last one's end."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import cast
 
 from bss.audio import limits
 from bss.audio.io.alignment import align
 from bss.audio.io.inputs import Decoded, LeftOut, decode_all
-from bss.audio.io.stamps import Stamp
+from bss.audio.io.stamps import Stamp, outputs_reference
 from bss.audio.io.sync import Clock
 from bss.audio.io.tracks import Scratch, Stacked, Track
 from bss.audio.options import Options
@@ -133,8 +134,16 @@ def _side_by_side(clocks: dict[Decoded, Clock], left_out: list[LeftOut]) -> Reco
         for file in left_out
     ]
     notes += [note for file in clocks for note in file.notes] + _lost_beginning(inputs)
-    whole = Stacked(tracks, starts, n_samples)
-    return Recording(whole, rate, inputs, shared, covered, notes, left_out, first.stamp)
+    whole, stamp = Stacked(tracks, starts, n_samples), _stamp(list(clocks), inputs)
+    return Recording(whole, rate, inputs, shared, covered, notes, left_out, stamp)
+
+
+def _stamp(files: list[Decoded], inputs: list[Input]) -> Stamp | None:
+    found = outputs_reference([asdict(file) for file in inputs])
+    if not found:
+        return None
+    index, samples = found
+    return cast(Stamp, files[index].stamp)._replace(time_reference=samples)
 
 
 def _lost_beginning(inputs: list[Input]) -> list[str]:

@@ -21,6 +21,7 @@ class Sound(ABC):
     n_channels: int
     n_samples: int | None = None  # if the header states them
     stamp: Stamp | None = None
+    is_lossy: bool  # whether its codec leaves out what is not heard
 
     def __init__(self, path: FilePath) -> None:
         self._path = path

@@ -5,7 +5,8 @@ the commands go through its binding, as its own commands do.
 """
 
 import ctypes
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import soundfile
 
@@ -46,8 +47,21 @@ def read_stamp(file: soundfile.SoundFile) -> Stamp | None:
     return Stamp(samples, info.origination_date, info.origination_time)
 
 
+def outputs_reference(inputs: Sequence[Mapping[str, Any]]) -> tuple[int, int] | None:
+    """Return which of a summary's inputs stamps the outputs, and their time reference.
+
+    It is the first with a stamp, unless by that stamp the outputs would start before midnight.
+    """
+    for index, file in enumerate(inputs):
+        if file.get("time_reference") is not None:  # earlier summaries have none
+            seconds = file["time_reference"] / file["rate"] + file["offset_seconds"]
+            if seconds >= 0:
+                return index, round(seconds * inputs[0]["rate"])
+    return None
+
+
 def write_stamp(file: soundfile.SoundFile, stamp: Stamp) -> None:
-    """Stamp a file that has no samples yet, at the rate of the file that the stamp is from."""
+    """Stamp a file that has no samples yet. The time reference counts samples at its rate."""
     high, low = divmod(stamp.time_reference, 2**32)
     info = _BroadcastInfo(
         originator=f"bss {bss.__version__}".encode()[:32],

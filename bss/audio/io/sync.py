@@ -5,14 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Complex, Indices, Real
-from bss.audio.io.matching import PROBE, SKETCH_RATE, Match
+from bss.audio.io.matching import MAX_DRIFT, PROBE, SKETCH_RATE, Match
 from bss.audio.io.tracks import Track
 from bss.signal import TINY
 from bss.signal.stft import STFT, hann, window_size
 
-MAX_DRIFT = 500e-6
-
-# The rest are empirical, set by trial on simulated recordings like those of the tests.
+# All are empirical, set by trial on simulated recordings like those of the tests.
 IN_STEP = 2  # times as steady with no offset as with one
 WINDOW = 0.128  # seconds
 N_FRAMES = 256  # to one search for the drift

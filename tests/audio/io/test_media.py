@@ -49,6 +49,9 @@ def write(path, codec, x=X, n_tracks=1, video_seconds=0):
         ("a.mp4", "aac", 6),
         ("a.mov", "pcm_s24le", 2),
         ("a.webm", "libopus", 0),
+        ("a.mts", "aac", 0),
+        ("a.ts", "aac", 2),
+        ("a.avi", "pcm_s16le", 2),
         ("a.wma", "wmav2", 0),
     ],
 )
@@ -74,6 +77,14 @@ def test_an_m4a_file_is_separated(command, talkers, tmp_path, outputs):
     path = write(tmp_path / "a.m4a", "alac", mixture.x)
     assert command("separate", path, "-o", tmp_path / "out", "--no-report")[0] == 0
     assert metrics.sir_from_signals(outputs(tmp_path / "out"), mixture.references).min() > 50
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.m4a", "aac"), ("a.webm", "libopus")])
+def test_one_microphone_coded_as_stereo_is_refused_as_mono(talkers, tmp_path, name, codec):
+    path = write(tmp_path / name, codec, talkers[: 3 * RATE, [0, 0]])
+    assert np.diff(audio.load(path)[0]).any()
+    with pytest.raises(InputError, match="in effect mono"):
+        audio.separate_files(path, tmp_path / "out")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names that are any bytes")

@@ -65,6 +65,17 @@ def test_a_guest_s_faint_words_are_enough(wav, talkers):
         assert read(order).inputs[1].offset_seconds == pytest.approx(offset, abs=0.001)
 
 
+def test_a_jingle_that_is_played_twice_does_not_set_the_offset(wav, talkers):
+    """It is the loudest sound, and a passing lorry drowns its first playing in the second file."""
+    rng = np.random.default_rng(0)
+    jingle, voices = rng.standard_normal(16_000), soxr.resample(talkers, RATE, 4000).T
+    sound = np.r_[jingle, 0.3 * voices.ravel() / voices.std(), jingle]
+    lorry = np.pad(3 * rng.standard_normal(16_000), (0, len(sound) - 16_000))
+    paths = [wav(sound / 20, "a.wav", 4000), wav((sound + lorry)[1000:] / 20, "b.wav", 4000)]
+    for order, offset in (paths, -0.25), (paths[::-1], 0.25):
+        assert read(order).inputs[1].offset_seconds == pytest.approx(offset, abs=0.001)
+
+
 @pytest.mark.parametrize("fault", ["unrelated", "text", "nan", "brief"])
 def test_a_bad_first_file_is_left_out(wav, desk, talkers, tmp_path, outputs, fault):
     good = [wav(desk.x[:, :2], "pair.wav"), wav(desk.x[:, 2], "third.wav")]
@@ -144,6 +155,15 @@ def test_the_first_file_s_time_stamp_is_kept(wav, desk, tmp_path, monkeypatch, k
         with av.open(str(path)) as container:
             tags = [container.metadata[key] for key in ("time_reference", "date", "creation_time")]
         assert tags == [str(2**32 + 5), "2026-03-14", "23:10:05"]
+
+
+def test_a_later_file_s_stamp_is_moved_to_the_start_of_the_outputs(wav, desk):
+    """The stamped file has half the rate, and starts half a second later."""
+    later = soxr.resample(desk.x[RATE // 2 :, 1], RATE, 8000)
+    paths = wav(desk.x[:, 0], "a.wav"), stamp(wav(later, "b.wav", 8000), 3600 * 8000)
+    assert read(paths).stamp.time_reference == pytest.approx(3599.5 * RATE, abs=2)
+    stamp(wav(later, "b.wav", 8000), 0)
+    assert read(paths).stamp is None  # no stamp can say "before midnight"
 
 
 def test_a_stamp_survives_a_loss_of_power_and_is_never_invented(wav, desk):
