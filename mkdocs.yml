@@ -35,6 +35,7 @@ nav:
       - scikit-learn.md
       - sobi.md
       - audio.md
+      - audio-files.md
       - eeg.md
       - tables.md
       - command-line.md

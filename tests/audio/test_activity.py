@@ -61,7 +61,9 @@ def test_the_report_plays_a_late_talker_and_shows_the_verdicts(wav, talkers, tmp
     assert np.corrcoef(excerpt.before, heard)[0, 1] > 0.99
     assert np.corrcoef(excerpt.after, late[::2][round(start * 8000) :][: len(heard)])[0, 1] > 0.99
 
-    summary["sources"][1] |= {"kind": "noise", "quality": "fair", "estimated_sir_db": 11.6}
+    summary["sources"][0] |= {"kind": "talker", "quality": "fair", "estimated_sir_db": 10.6}
+    summary["sources"][1] |= {"kind": "noise", "quality": "unknown", "estimated_sir_db": None}
+    summary["sources"][0]["input"] = 10 * "Anna_" + ".wav"
     summary["changes_seconds"] = [30.0]
     summary["stretches"] = [
         {"start_seconds": 0, "stop_seconds": 30, "quality": "good"},
@@ -71,7 +73,9 @@ def test_the_report_plays_a_late_talker_and_shows_the_verdicts(wav, talkers, tmp
     page = open_page(tmp_path / "page.html")
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert all(word in page.inner_text("#tracks tr:last-child") for word in ("noise", "12 dB"))
+    talker, noise = page.locator("#tracks tr").all_inner_texts()[1:]
+    assert all(word in talker for word in ("Anna_", "talker", "fair 11 dB"))
+    assert "noise" in noise and "unknown" not in noise
     lane = page.locator(".lane").last.bounding_box()
     for selector, place in ("path.poor", 0.75), (".change", 0.75), ("path.active", 35 / 40):
         left = page.locator(selector).last.bounding_box()["x"]
