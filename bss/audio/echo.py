@@ -6,8 +6,8 @@ import numpy as np
 
 from bss.arrays import Real, Spectra
 from bss.audio import voicing
+from bss.audio.framing import Framing
 from bss.audio.io.tracks import Track
-from bss.audio.models.crowd.framing import Framing
 from bss.audio.stretches import cross_faded
 from bss.optim import solve
 from bss.separation import wpe

@@ -5,25 +5,44 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Real
-from bss.audio.models.crowd.onsets import find_delays, find_onsets
+from bss.audio.models.crowd import turns
 from bss.audio.models.crowd.pans import find_pans
+from bss.audio.models.crowd.talkers import find_talkers
 
-MOST = 7
+MOST = 8  # talkers
+SURE = 0.8  # the belief that it takes to give up the linear model
 
 
 class Count(NamedTuple):
+    """How many talkers there are.
+
+    Attributes
+    ----------
+    n : int
+        The places that sound comes from. A talker who changes seat is counted in each.
+    confidence : float
+        Roughly the probability that `n` is right.
+    together : bool
+        Whether there surely are more talkers than channels: the sound goes back and forth among so
+        many places, or comes from them at once. If not, a linear filter may still suffice.
+    """
+
     n: int
-    confidence: float  # roughly the probability that n is right
-    together: bool  # whether more talkers than channels are active in the same period
+    confidence: float
+    together: bool
 
 
 def count_talkers(x: Real, rate: float, panned: bool) -> Count:
     """Count the talkers in an excerpt, channels x samples."""
-    if panned:
-        gains = find_pans(x, rate, MOST).heights
-        least = 0.03 * gains[0]
-    else:
-        gains = find_delays(find_onsets(x, rate), MOST)[1]
-        least = max(4 * gains[-1], 0.04 * gains[0])
-    margin = np.abs(np.log((gains + 1e-9) / (least + 1e-9))).min()
-    return Count(max(int((gains > least).sum()), 1), float(1 / (1 + np.exp(-3 * margin))), True)
+    if len(x) >= MOST:
+        return Count(len(x), 0, False)
+    found = find_pans(x, rate) if panned else find_talkers(x, rate)
+    n, d = min(len(found.activity), MOST), len(x)
+    together = n > d and found.beliefs[d] > SURE and turns.alternate(found.activity[:n], d + 1)
+    return Count(n, confidence_in(n, found.beliefs), together)
+
+
+def confidence_in(n: int, beliefs: list[float]) -> float:
+    """Return the probability of n talkers and no more, given each one's if those before it are."""
+    padded = np.pad(beliefs, (0, n))
+    return float(padded[:n].prod() * (1 - padded[n]))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss.arrays import Real
-from bss.audio.models.crowd.framing import Framing, powers_of, slices
+from bss.audio.framing import Framing, powers_of, slices
 from bss.optim import solve
 from bss.separation.underdetermined import hermitian, wiener
 from bss.signal import TINY

@@ -8,12 +8,15 @@ import numpy as np
 from bss.arrays import Indices, Real
 from bss.audio.io.tracks import InMemory, Track
 from bss.audio.models.crowd import desk, room
-from bss.audio.models.crowd.framing import in_stretches
+from bss.audio.models.crowd.counting import confidence_in
 from bss.audio.models.crowd.pans import find_pans
+from bss.audio.models.crowd.talkers import find_talkers
 from bss.audio.models.crowd.verdict import judge
 from bss.audio.models.reference_channels import INAUDIBLE
+from bss.audio.stretches import cross_faded
 from bss.signal import TINY
 
+STRETCH, FADE, SETTLING = 16, 0.05, 0.4  # seconds; settling outlasts the longest window
 SAME = 1e-5  # of the peak; two copies in float32 at different levels differ by less
 
 
@@ -48,7 +51,7 @@ class Crowd:
             yield from (gain * block for block in InMemory(self._sources).blocks())
             return
         level = np.float32(_level(track) / _level(InMemory(self._excerpt)))
-        for block in in_stretches(track, self._rate, lambda x: self._separate(x / level)):
+        for block in _in_stretches(track, self._rate, lambda x: self._separate(x / level)):
             yield level * block[self._order]
 
     def _gain_over_excerpt(self, track: Track) -> np.float32 | None:
@@ -67,26 +70,32 @@ def fit_crowd(
     """Fit any number of talkers to an excerpt, channels x samples, in float32 with a peak of 1."""
     separate: Callable[[Real], Real]
     if panned:
-        gains = find_pans(x, rate, n_sources).gains
+        pans = find_pans(x, rate, n_sources)
+        gains, beliefs = pans.gains, pans.beliefs
         microphones = _reference_channels(gains**2)
         separate = desk.DeskFilter(rate, gains, microphones)
         blocks = []
-        for block in in_stretches(InMemory(x), rate, separate):
+        for block in _in_stretches(InMemory(x), rate, separate):
             blocks.append(block)
             progress(sum(block.shape[1] for block in blocks) / x.shape[1])
         sources, method, window = np.hstack(blocks), "panning", max(desk.WINDOWS)
     else:
-        separate, sources = room.fit_room(x, rate, n_sources, progress)
+        talkers, _, beliefs = find_talkers(x, rate, n_sources)
+        separate, sources = room.fit_room(x, rate, talkers, progress)
         microphones, method, window = (
             [0] * n_sources,
             "spatial-clustering",
             max(room.FILTER_WINDOWS),
         )
     order = np.argsort(-np.vecdot(sources, sources), kind="stable")
-    verdict = judge(sources, rate, panned)
+    verdict = judge(sources, rate, panned, confidence_in(n_sources, beliefs))
     progress(1)
     heard_in = [microphones[k] for k in order]
     return Crowd(method, window, heard_in, verdict, rate, separate, order, x, sources[order])
+
+
+def _in_stretches(track: Track, rate: float, separate: Callable[[Real], Real]) -> Iterator[Real]:
+    return cross_faded(track, separate, *(round(s * rate) for s in (STRETCH, FADE, SETTLING)))
 
 
 def _reference_channels(powers: Real) -> list[int]:

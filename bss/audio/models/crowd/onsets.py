@@ -1,70 +1,98 @@
-"""Onsets, where the direct sound arrives before its echo, and the delays that they show."""
+"""Onsets, where the direct sound arrives before its echo, and the directions that they show.
 
-from typing import NamedTuple
+A direction is a packed z z^H of white channels, less its mean over all directions and scaled to a
+length of 1. The dot product of two is then 1 if they are alike, and about 0 if they are unrelated.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bss.arrays import Complex, Real
-from bss.audio.models.crowd.framing import Framing
+from bss.arrays import Complex, Mask, Real, Spectra
+from bss.audio.framing import OVERLAP, Framing
+from bss.separation.underdetermined import Whitening, hermitian
 from bss.signal import TINY
 
 TOP = 8000  # hertz; speech has little above
-LONGEST_DELAY = 0.004  # seconds, which sound takes for 1.4 m
-DELAY_STEP = 1 / 96_000  # seconds
+STRIDE = 2  # frames, from one that is kept to the next
 
 # These were set by trial, on speech in rooms like those of benchmarks/crowds.py.
 WINDOW = 0.032  # seconds
-RISE = 3  # frames, over which power is averaged, and over which it must have grown
-COHERENT = 0.9  # of the squared coherence between two channels
+RISE = 3  # frames, over which the power must have grown
+COHERENT = 0.7  # of the squared coherence between two channels, over three frames
 FAINT = 1e-3  # of a bin's mean power
 RUMBLE_BINS = 3
-FEW_POINTS = 10  # a frame with fewer onsets counts for little
-REPICKS = 3
+DYING = 0.5  # of the power before; what is left is mostly echo
+FEWEST_ONSETS = 3  # in a frame that is kept
+BACKGROUND = 0.1  # the weight in the whitening of a point that is no onset
 
 
 class Onsets(NamedTuple):
+    """The frames that have onsets."""
+
+    directions: Real  # times the weights: bins x d^2 x frames
+    weights: Real  # bins x frames: the share of a point's power that is new, or 0
     phases: Complex  # of channel 0 against each other one, times the weights: pairs x bins x frames
-    weights: Real  # bins x frames
+    levels: Real  # each channel's amplitude over that of channel 0: channels x frames
+    times: Real  # in seconds
     frequencies: Real
+    whitening: Whitening
+    aperture: float  # roughly the longest delay that the microphones allow, in seconds
 
 
 def find_onsets(x: Real, rate: float) -> Onsets:
     framing = Framing(WINDOW, rate, TOP)
-    X = framing.forward(x)
-    powers, cross = _over_frames(np.abs(X) ** 2), _over_frames(X[0] * X[1:].conj())
-    sizes, total = np.abs(cross), powers.sum(axis=0)
-    coherent = (sizes**2 / (powers[0] * powers[1:] + TINY)).mean(axis=0) > COHERENT
-    weights = np.maximum(1 - np.roll(total, RISE, axis=1) / (total + TINY), 0)
-    weights *= coherent & (total > FAINT * total.mean(axis=1, keepdims=True))
+    X = np.ascontiguousarray(framing.forward(x))
+    powers = np.abs(X) ** 2
+    total, cross, own = powers.sum(axis=0), _around(X[0] * X[1:].conj()), _around(powers)
+    sizes, now = np.abs(cross), own.sum(axis=0)
+    coherent = (sizes**2 / (own[0] * own[1:] + TINY)).mean(axis=0) > COHERENT
+    faint = FAINT * now.mean(axis=1, keepdims=True) + TINY
+    before = _around(np.roll(total, RISE, axis=1))
+    aperture = _aperture(cross / (sizes + TINY), now < DYING * before, framing.frequencies)
+    weights = np.maximum(1 - before / (now + TINY), 0)
+    weights *= coherent & (now > faint)
     weights[:RUMBLE_BINS] = 0
-    return Onsets(cross * (weights / (sizes + TINY)), weights, framing.frequencies)
+
+    # Loud points count for no more than others, lest a loud talker be whitened away.
+    whitening = Whitening.of(X[..., 1:-1:STRIDE] * np.sqrt((weights + BACKGROUND) / (now + faint)))
+    counts = weights.sum(axis=0)
+    kept = np.flatnonzero(counts >= min(FEWEST_ONSETS, counts.max()))
+    directions = _centred(_around(hermitian.outer(whitening(X))).take(kept, axis=2))
+    weights, cross, sizes, own = (a.take(kept, axis=-1) for a in (weights, cross, sizes, own))
+    logarithms = (np.log(own + TINY) * weights).sum(axis=1) / (counts[kept] + TINY)
+    return Onsets(
+        directions=directions * weights[:, None],
+        weights=weights,
+        phases=cross * (weights / (sizes + TINY)),
+        levels=np.exp((logarithms - logarithms[0]) / 2),
+        times=kept * STRIDE * framing.size / OVERLAP / rate,
+        frequencies=framing.frequencies,
+        whitening=whitening,
+        aperture=aperture,
+    )
 
 
-def find_delays(onsets: Onsets, count: int) -> tuple[Real, Real]:
-    """Return talkers x channels, in seconds after channel 0, and what each talker explains."""
-    lags = np.arange(-LONGEST_DELAY, LONGEST_DELAY, DELAY_STEP)
-    turns = np.exp(2j * np.pi * np.outer(lags, onsets.frequencies)).astype(np.complex64)
-    phases = np.ascontiguousarray(onsets.phases.mT)
-    matches = turns.view(np.float32) @ phases.view(np.float32).mT  # pairs x lags x frames
-    # Each frame proposes its own best delays.
-    proposed = np.unique(matches.argmax(axis=1), axis=1)
-    scores = np.mean([match[at] for match, at in zip(matches, proposed, strict=True)], axis=0)
-    scores = np.maximum(scores, 0) ** 2 / (FEW_POINTS + onsets.weights.sum(axis=0))
-    chosen: list[int] = []
-    gains = []
-    for _ in range(count):
-        gain = _gains(scores, chosen)
-        chosen.append(int(gain.argmax()))
-        gains.append(gain.max())
-    for _ in range(REPICKS * count):
-        chosen = [*chosen[1:], int(_gains(scores, chosen[1:]).argmax())]
-    return np.pad(lags[proposed[:, chosen].T], ((0, 0), (1, 0))), np.array(gains)
+def directions_of(Z: Spectra) -> Real:
+    """Return the direction of each point of white spectra."""
+    return _centred(hermitian.outer(Z))
 
 
-def _gains(scores: Real, chosen: list[int]) -> Real:
-    best = scores[chosen].max(axis=0, initial=0)
-    return np.maximum(scores, best).sum(axis=1) - best.sum()
+def _aperture(phases: Complex, dying: Mask, frequencies: Real) -> float:
+    """Echo comes from all sides, so its coherence is sinc(2 f aperture): a half at 0.3 / f."""
+    coherence = np.abs(np.vecdot(dying, phases)).min(axis=0) / (dying.sum(axis=1) + TINY)
+    lost = np.flatnonzero(coherence[RUMBLE_BINS:] < 0.5)
+    return float(0.3 / frequencies[RUMBLE_BINS + lost[0]]) if len(lost) else 0
 
 
-def _over_frames(values: Complex) -> Complex:
-    return values + np.roll(values, 1, axis=-1) + np.roll(values, -1, axis=-1)
+def _centred(products: Real) -> Real:
+    d = hermitian.size(products)
+    products *= (d / (d - 1)) ** 0.5 / (hermitian.trace(products) + TINY)
+    products[:, d:] *= 2**0.5  # each stands for two entries
+    return hermitian.load(products, -hermitian.trace(products) / d)
+
+
+def _around(values: NDArray[Any]) -> NDArray[Any]:
+    """Return sums over three frames, for every frame that is kept."""
+    return values[..., :-2:STRIDE] + values[..., 1:-1:STRIDE] + values[..., 2::STRIDE]

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Complex, Real, Spectra
-from bss.audio.models.crowd.framing import BAND, Framing, powers_of, slices
-from bss.audio.models.crowd.onsets import TOP, find_delays, find_onsets
+from bss.audio.framing import BAND, Framing, powers_of, slices
+from bss.audio.models.crowd.bearings import Bearings
+from bss.audio.models.crowd.onsets import TOP
 from bss.optim import solve
 from bss.separation.iva.source_models import decay
 from bss.separation.underdetermined import Whitening, clustering, wiener
@@ -55,12 +56,11 @@ class RoomFilter:
 
 
 def fit_room(
-    x: Real, rate: float, n_sources: int, progress: Callable[[float], None]
+    x: Real, rate: float, talkers: list[Bearings], progress: Callable[[float], None]
 ) -> tuple[RoomFilter, Real]:
     """Return the filter, and the talkers in x as channel 0 has them."""
-    delays, _ = find_delays(find_onsets(x, rate), n_sources)
     progress(0.1)
-    clusters, rough = _cluster(x, rate, delays)
+    clusters, rough = _cluster(x, rate, talkers)
     filters: list[Seats] = []
     sources = np.zeros_like(rough)
     for window in FILTER_WINDOWS:
@@ -71,12 +71,12 @@ def fit_room(
     return RoomFilter(rate, clusters, filters), _completed(sources, x[0], rate)
 
 
-def _cluster(x: Real, rate: float, delays: Real) -> tuple[Seats, Real]:
+def _cluster(x: Real, rate: float, talkers: list[Bearings]) -> tuple[Seats, Real]:
     framing = Framing(CLUSTER_WINDOW, rate, TOP)
     X = framing.forward(x)
     whitening = Whitening.of(X)
     U = clustering.directions(whitening(X))
-    shares = _first_shares(X, framing.frequencies, delays)
+    shares = _first_shares(X, framing.frequencies, talkers)
     shapes = clustering.shapes_of(U, shares)
     for reach, n_steps in SCHEDULE:
         steps = clustering.iterates(U, shapes, decay(framing.n_bins // BAND, reach), shares)
@@ -84,12 +84,12 @@ def _cluster(x: Real, rate: float, delays: Real) -> tuple[Seats, Real]:
     return Seats(framing, whitening, shapes), _masked(framing, X, shares, x)
 
 
-def _first_shares(X: Spectra, frequencies: Real, delays: Real) -> Real:
-    """Share each point by how well its phases agree with each talker's delays."""
+def _first_shares(X: Spectra, frequencies: Real, talkers: list[Bearings]) -> Real:
+    """Share each point by how well its phases agree with the best of each talker's bearings."""
     cross = X[0] * X[1:].conj()
     phases = np.ascontiguousarray((cross / (np.abs(cross) + TINY)).swapaxes(0, 1))
-    turns = np.exp(-2j * np.pi * frequencies[:, None, None] * delays[:, 1:]).astype(np.complex64)
-    shares = np.exp(SHARPNESS / len(cross) * (turns @ phases).real)
+    matches = [(own.turns(frequencies)[1:].transpose(1, 2, 0) @ phases).real for own in talkers]
+    shares = np.exp(SHARPNESS / len(cross) * np.stack([m.max(axis=1) for m in matches], axis=1))
     return shares / shares.sum(axis=1, keepdims=True)
 
 

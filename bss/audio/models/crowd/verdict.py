@@ -9,8 +9,8 @@ from bss.signal import TINY
 GOOD, POOR = 10, 4  # decibels
 
 
-def judge(sources: Real, rate: float, panned: bool) -> str:
+def judge(sources: Real, rate: float, panned: bool, confidence: float) -> str:
     powers = np.abs(short_spectra(sources, rate)) ** 2
     errors = powers * (1 - powers / (powers.sum(axis=0) + TINY))
     worst = 10 * np.log10((powers.sum(axis=(1, 2)) / (errors.sum(axis=(1, 2)) + TINY)).min() + TINY)
-    return "good" if worst >= GOOD else "fair" if worst >= POOR else "poor"
+    return "good" if worst >= GOOD and confidence > 0.8 else "fair" if worst >= POOR else "poor"

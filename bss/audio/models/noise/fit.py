@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bss.arrays import Complex, Indices, Real
+from bss.audio.framing import Framing
 from bss.audio.io.tracks import Track
-from bss.audio.models.crowd.framing import Framing
 from bss.audio.models.noise import wiener
 from bss.audio.models.noise.alone import is_one_talker
 from bss.audio.models.noise.stacks import by_bin, squared

@@ -8,7 +8,7 @@ import numpy as np
 
 from bss.arrays import Complex, Real
 from bss.audio import voicing
-from bss.audio.models.crowd.framing import Framing
+from bss.audio.framing import Framing
 from bss.audio.models.noise.stacks import by_bin, covariances, loaded, quietness, squared
 from bss.audio.voicing import moving_mean
 from bss.signal import TINY

@@ -1,17 +1,13 @@
-"""Spectra that can be turned back into sound, and long sound taken a stretch at a time."""
-
-from collections.abc import Callable, Iterator
+"""Spectra that can be turned back into sound."""
 
 import numpy as np
 
 from bss.arrays import Real, Spectra
-from bss.audio.io.tracks import Track
 from bss.signal.stft import STFT, hann, window_size
 
 OVERLAP = 4  # windows at each sample
 BAND = 16  # bins; the number of bins is a multiple of it
 CACHED_POINTS, FEWEST_BINS = 2**14, 32  # in a slice of bins that is filtered together
-STRETCH, MARGIN = 16.0, 0.5  # seconds; the margin is beyond the reach of the longest window
 
 
 class Framing:
@@ -48,12 +44,3 @@ def slices(Z: Spectra) -> list[slice]:
     _, n_bins, n_frames = Z.shape
     width = FEWEST_BINS * max(CACHED_POINTS // (FEWEST_BINS * n_frames), 1)
     return [slice(start, start + width) for start in range(0, n_bins, width)]
-
-
-def in_stretches(track: Track, rate: float, separate: Callable[[Real], Real]) -> Iterator[Real]:
-    """Yield `separate` of each stretch of a track, which it is given with a margin either side."""
-    length, margin = round(STRETCH * rate), round(MARGIN * rate)
-    for start in range(0, track.n_samples, length):
-        stop = min(start + length, track.n_samples)
-        first, last = max(start - margin, 0), min(stop + margin, track.n_samples)
-        yield separate(track.read(first, last))[:, start - first : stop - first]

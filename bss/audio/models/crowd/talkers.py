@@ -1,0 +1,70 @@
+"""The talkers in a room. Each has one bearing, or several if they do not keep their head still."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.cluster.hierarchy import cut_tree, linkage
+from scipy.spatial.distance import pdist, squareform
+
+from bss.arrays import Indices, Real
+from bss.audio.models.crowd import turns
+from bss.audio.models.crowd.bearings import Bearings, one_more, propose
+from bss.audio.models.crowd.onsets import Onsets, find_onsets
+from bss.audio.models.crowd.signatures import credibility
+
+MOST_BEARINGS = 12  # which bounds the time
+PITCH = 1000  # hertz, at which bearings are compared
+
+# These were set by trial, on talkers who fidget as in benchmarks/parties.py.
+NEAR = 0.18  # of the range of bearings; farther ones are never one talker's
+AT_ONCE = 0.5  # the simultaneity of two talkers who never pause
+LEAST_RANGE = 0.7  # in nepers and radians
+
+
+class Talkers(NamedTuple):
+    bearings: list[Bearings]  # each talker's, the most heard first
+    activity: Real  # talkers x cells of time
+    beliefs: list[float]  # that there is a first talker, a second, and so on to one too many
+
+
+def find_talkers(x: Real, rate: float, count: int | None = None) -> Talkers:
+    """Find as many talkers as there is evidence for, or `count`. The beliefs do not heed that."""
+    onsets = find_onsets(x, rate)
+    proposals = propose(onsets)
+    chosen, beliefs = one_more(proposals.scores, []), [1.0]
+    while True:
+        more = one_more(proposals.scores, chosen)
+        belief = credibility(onsets, proposals.scores[more]) if len(more) <= MOST_BEARINGS else 0
+        n_talkers = _owners(onsets, proposals.take(more)).max() + 1
+        if belief < 0.5:
+            beliefs.append(belief if n_talkers > len(beliefs) else 0)
+            break
+        chosen, beliefs = more, (beliefs + [belief] * len(more))[:n_talkers]
+
+    count = count or len(beliefs) - 1
+    for _ in range(count - (len(beliefs) - 1)):
+        chosen = one_more(proposals.scores, chosen)
+    bearings = proposals.take(chosen)
+    owners = _owners(onsets, bearings, at_least=count)
+    activity = np.eye(owners.max() + 1)[:, owners] @ _activity(onsets, bearings)
+    most_heard = np.argsort(-activity.sum(axis=1))[:count]
+    owned = [bearings.take(np.flatnonzero(owners == k).tolist()) for k in most_heard]
+    return Talkers(owned, activity[most_heard], beliefs)
+
+
+def _owners(onsets: Onsets, bearings: Bearings, at_least: int = 1) -> Indices:
+    """Return the talker at each bearing. One talker's are near, and are not heard at once."""
+    if len(bearings.scores) == 1:
+        return np.zeros(1, dtype=int)
+    gaps = pdist(np.vstack([2 * np.pi * PITCH * bearings.delays, np.log(bearings.levels)]).T)
+    widest = max(gaps.max(), 2 * np.pi * PITCH * onsets.aperture, LEAST_RANGE)
+    at_once = squareform(turns.simultaneity(_activity(onsets, bearings)), checks=False)
+    tree = linkage(gaps / (NEAR * widest) + at_once / AT_ONCE, "single")
+    return cut_tree(tree, max(1 + np.count_nonzero(tree[:, 2] > 1), at_least))[:, 0]
+
+
+def _activity(onsets: Onsets, bearings: Bearings) -> Real:
+    """Return by how much each bearing explains the onsets better than any other, over time."""
+    scores = bearings.scores
+    runner_up = np.sort(scores, axis=0)[-2] if len(scores) > 1 else 0
+    return turns.activity_of(onsets.times, np.maximum(scores - runner_up, 0))
