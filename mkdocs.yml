@@ -37,6 +37,8 @@ nav:
       - audio.md
       - audio-files.md
       - eeg.md
+      - eeg-files.md
+      - eeg-studies.md
       - tables.md
       - command-line.md
       - scale.md

@@ -43,6 +43,16 @@ def recordings(paths: Sequence[Path]) -> tuple[Path, list[Path]] | None:
     return first, sorted({first / path.relative_to(study) for path, study in studies.items()})
 
 
+def belonging_in(folder: Path, paths: list[Path]) -> tuple[Path, list[Path]] | None:
+    """Return the same for files named one by one, if the folder is a derivative of ours already."""
+    study, *others = {layout.study_around(path) for path in paths}
+    if others or not study or not (folder / layout.DESCRIPTION).is_file():
+        return None
+    from bss.eeg.formats.bids import derivative
+
+    return (study, list(map(layout.in_full, paths))) if derivative.is_ours(folder) else None
+
+
 def plan(
     study: Path, paths: list[Path], folder: Path, options: Options, overwrite: bool
 ) -> list[Job]:

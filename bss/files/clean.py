@@ -40,13 +40,18 @@ class Shared(Protocol):
 def open_input(job: Job) -> Source:
     options = job.options
     source = formats.open_source(job.path, options.rate, options.channels, options.stream)
-    return _sidecars(job).applied_to(source) if job.study else source
+    if job.study:
+        return _sidecars(job.study, job.path).applied_to(source)
+    if not (study := layout.study_around(job.path)):
+        return source
+    source = _sidecars(study, layout.in_full(job.path)).applied_to(source)
+    return replace(source, remarks=(*source.remarks, "The sidecars of its BIDS study were read."))
 
 
-def _sidecars(job: Job) -> "Sidecars":
+def _sidecars(study: Path, recording: Path) -> "Sidecars":
     from bss.eeg.formats.bids.sidecars import Sidecars  # only studies wait for MNE-BIDS
 
-    return Sidecars(job.study or job.path.parent, job.path)
+    return Sidecars(study, recording)
 
 
 def clean_file(
@@ -148,8 +153,9 @@ def _write_recording(job: Job, source: Source, cleaned: Cleaned, path: Path) -> 
     if job.study:
         from bss.eeg.formats.bids import derivative
 
-        sidecars = derivative.of_recording(_sidecars(job), cleaned, added, bool(job.conversion))
-        for name, content in sidecars.items():
+        sidecars = _sidecars(job.study, job.path)
+        files = derivative.of_recording(sidecars, cleaned, added, bool(job.conversion))
+        for name, content in files.items():
             path.with_name(name).write_bytes(content)
     if source.write and not job.conversion:
         source.write(cleaned.recording, cleaned.changed_rows, path)

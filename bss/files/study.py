@@ -43,7 +43,9 @@ def jobs_for(
 ) -> list[Job]:
     """Return the jobs for what the user named: files, folders of them, or a BIDS study."""
     if not (found := bids.recordings(inputs)):
-        return plan(recordings(inputs), folder, options, components, overwrite)
+        paths = recordings(inputs)
+        if not (found := bids.belonging_in(folder, paths)):
+            return plan(paths, folder, options, components, overwrite)
     return _with_tables(bids.plan(*found, folder, options, overwrite), folder, components)
 
 
@@ -73,9 +75,7 @@ def _with_tables(jobs: list[Job], folder: Path, components: Path | None) -> list
         return [replace(job, components=components / job.table.relative_to(folder)) for job in jobs]
     if len(jobs) > 1:
         jobs = [job for job in jobs if components.name.startswith(job.table.stem)]
-    if (
-        len(jobs) > 1
-    ):  # namesakes, which only the place of the table or its decomposition tells apart
+    if len(jobs) > 1:  # namesakes, which only the place of the decomposition tells apart
         fitted_in = saved.ica_of(components).parent.resolve()
         jobs = [job for job in jobs if job.folder.resolve() == fitted_in]
     if len(jobs) != 1:

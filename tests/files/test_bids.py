@@ -1,6 +1,7 @@
 """A BIDS study in, and a derivative out that MNE-BIDS reads."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -243,3 +244,60 @@ def test_a_table_from_elsewhere_applies_to_its_recording_and_outlasts_resuming(s
     assert len(Tsv.read(folder.parent / "sub-01_ses-a_scans.tsv").rows) == 2
     code, output, _ = command(*arguments)
     assert (code, output.count("already done"), " 0 of " in output) == (0, 2, True)
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),  # Excel's "Unicode text"
+        lambda text: re.sub("[^\t\n]+", r'"\g<0>"', text).encode(),  # R's write.table
+        lambda text: re.sub("^.*", lambda header: header[0].title(), text).encode(),
+    ],
+)
+def test_tables_as_other_programs_save_them(study, save):
+    (events := study / f"{ONE}_events.tsv").write_text("onset\tduration\ttrial_type\n3\t1\tbad_a\n")
+    expected = opened().recording
+    for path in events.parent.glob("*.tsv"):
+        path.write_bytes(save(path.read_text("utf-8-sig")))
+    source = opened()
+    assert (source.warnings, marks(source.recording)) == ((), marks(expected))
+    assert not mne.utils.object_diff(source.recording.info, expected.info)
+
+
+def test_untyped_and_unlisted_channels_are_as_the_file_says(study):
+    names = opened().recording.ch_names
+    rows = "".join(f"{name}\tn/a\n" for name in names[1:7])
+    (study / f"{ONE}_channels.tsv").write_text(f"name\ttype\n{rows}{names[7]}\tEGG\n")
+    source = opened()
+    assert source.recording.get_channel_types() == ["eeg"] * 7 + ["misc"]
+    unlisted, mistyped = source.warnings
+    assert unlisted.endswith(f"lacks these channels: {names[0]}.")
+    assert mistyped.endswith(f"not cleaned: {names[7]}.")
+
+
+def test_a_recording_without_a_table_of_events_gets_one_and_links_are_files(
+    study, command, repairing
+):
+    (study / f"{ONE}_events.tsv").unlink()
+    (store := Path("annex").absolute()).mkdir()
+    for k, path in enumerate(sorted(study.glob("sub-02/eeg/*"))):
+        path.symlink_to(path.rename(store / f"{k}{path.suffix}"))
+    assert command("clean", "study/sub-02", "-o", OUT, "--no-report")[0] == 0
+    old, new = (
+        read_raw_bids(place(*RUNS[3], **where))
+        for where in ({}, {"root": OUT, "description": "clean"})
+    )
+    assert marks(new) >= marks(old) | {(4, 1, "repaired_electrode"), (1.2, 0.4, "go")}
+    assert old.ch_names[0] in Tsv.read(OUT / f"{ONE}_desc-clean_events.tsv").column("channel")
+
+
+def test_a_file_named_by_itself_has_its_sidecars_and_joins_a_derivative(study, command, repairing):
+    path = f"study/{ONE}_eeg.bdf"
+    assert command("clean", path, "-o", "out", "--no-report")[0] == 0
+    assert Path("out", Path(path).name).is_file()
+    assert (repairing[0].info["line_freq"], len(repairing[0].info["bads"])) == (60, 1)
+    command("clean", "study/sub-01/ses-b", "-o", OUT, "--no-report")
+    assert command("clean", path, "-o", OUT, "--no-report")[0] == 0
+    assert get_entity_vals(OUT, "subject") == ["01", "02"]
+    assert (OUT / f"{ONE}_desc-clean_eeg.bdf").is_file()

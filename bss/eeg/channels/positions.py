@@ -30,7 +30,7 @@ def from_montage(montage: Montage, names: list[str], eeg: Mask) -> Real:
     if eeg.any() and np.isnan(positions).all():
         unplaced = listed(np.array(names)[eeg].tolist())
         raise InputError(
-            f"The montage by_name too few of the EEG channels ({unplaced}). "
+            f"The montage places too few of the EEG channels ({unplaced}). "
             f"Choose another, or give the channels its names with {option('channels')}."
         )
     return positions

@@ -7,13 +7,13 @@ from typing import Any
 from urllib.parse import quote
 
 import numpy as np
-from mne_bids.config import BIDS_VERSION
+from mne_bids.config import ANNOTATIONS_TO_KEEP, BIDS_VERSION
 
 import bss
 from bss.eeg.formats.bids.layout import DESCRIPTION, derived_stem
 from bss.eeg.formats.bids.sidecars import Sidecars
 from bss.eeg.formats.bids.text import MISSING, Row, Tsv, as_json, merged
-from bss.eeg.formats.events import Event
+from bss.eeg.formats.events import Event, events_of
 from bss.eeg.preprocessing.units import VOLTS
 from bss.eeg.result import Cleaned
 from bss.errors import InputError
@@ -47,9 +47,12 @@ def of_recording(
     }
     if columns := merged(sidecars.all("channels.json")):
         files["_channels.json"] = as_json(columns)
-    # Without a table, MNE-BIDS takes the events in the recording's file, new ones included.
-    if path := sidecars.nearest("events.tsv"):
-        table, columns = Tsv.read(path, "onset", "duration"), merged(sidecars.all("events.json"))
+    if (path := sidecars.nearest("events.tsv")) or added:
+        table = Tsv.read(path, "onset", "duration") if path else Tsv(["onset", "duration"], [])
+        if not path:  # MNE-BIDS reads a table instead of the file's events, so it needs them all
+            events = events_of(cleaned.recording)
+            added = [event for event in events if event.text not in ANNOTATIONS_TO_KEEP]
+        columns = merged(sidecars.all("events.json"))
         if added:
             table, columns = _with_events(table, columns, added, cleaned.recording.info["sfreq"])
         files["_events.tsv"] = table.encoded()
@@ -83,7 +86,7 @@ def _with_events(
     new = []
     for event in added:
         onset, duration = event.in_microseconds()
-        row = {"onset": f"{onset:.6f}", "duration": f"{duration:.6f}", named_in: event.text}
+        row = {"onset": f"{onset:.6f}", "duration": f"{duration:.6f}", named_in: event.line}
         if "sample" in table.columns:
             row["sample"] = str(round(event.onset * rate))
         if event.channels:
@@ -91,7 +94,7 @@ def _with_events(
             columns = {"channel": CHANNEL_COLUMN} | columns
         new.append(row)
     if isinstance(described := columns.get(named_in), dict) and "Levels" in described:
-        levels = {event.text: MEANINGS[event.text] for event in added}
+        levels = {event.text: MEANINGS[event.text] for event in added if event.is_repair}
         columns = columns | {named_in: described | {"Levels": described["Levels"] | levels}}
     return table.with_rows(sorted(rows + new, key=_onset)), columns
 

@@ -35,10 +35,21 @@ def study_of(recording: Path) -> Path | None:
     return subject.parent if subject.name.startswith("sub-") else None
 
 
+def in_full(path: Path) -> Path:
+    """Return a path with the names above it. Links stay: DataLad keeps every file as one."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def study_around(path: Path) -> Path | None:
+    """Return the described study of which a file, named by itself, is a recording."""
+    study = study_of(in_full(path)) if in_full(path).match("eeg/sub-*_eeg.*") else None
+    return study if study and (study / DESCRIPTION).is_file() else None
+
+
 def recordings_in(folder: Path) -> list[Path]:
     """Return the EEG of a study, a subject or a session, and none of derivatives or source data."""
     if not any(folder.glob("sub-*/")) and not folder.name.startswith("sub-"):
-        folder = Path(os.path.abspath(folder))  # noqa: PTH100  the names above it are needed
+        folder = in_full(folder)
     by_name = defaultdict(list)
     for levels in ("", "ses-*/", "sub-*/", "sub-*/ses-*/"):
         for path in sorted(folder.glob(f"{levels}eeg/sub-*_eeg.*")):

@@ -25,6 +25,10 @@ from bss.eeg.preprocessing.joins import JOIN
 from bss.eeg.recording import Recording
 from bss.errors import InputError
 
+# MNE-BIDS knows most of BIDS's types, and reads any other as "misc".
+OTHER_TYPES = {"ADC", "AUDIO", "DAC", "HLU", "OTHER", "PD", "PPG", "REF", "SYSCLOCK"}
+TYPES = OTHER_TYPES | _get_ch_type_mapping(fro="bids", to="mne").keys()
+
 
 @dataclass(frozen=True, eq=False)
 class Sidecars:
@@ -70,31 +74,44 @@ class Sidecars:
         return fields
 
     def channels(self, recording: Recording) -> tuple[Tsv, list[str]]:
-        """Return channels.tsv with the recording's names and order, and the names left over."""
+        """Return channels.tsv with the recording's names and order, and warnings on mismatches."""
         path = self.nearest("channels.tsv")
         table = Tsv.read(path, "name") if path else Tsv(["name", "type", "units"], [])
         places = _matched(recording.ch_names, table.column("name"))
-        rows = [
-            own | ({} if k is None else table.rows[k]) | {"name": own["name"]}
-            for own, k in zip(_rows_from_header(recording), places, strict=True)
+        rows = _rows_from_header(recording)
+        for row, k in zip(rows, places, strict=True):
+            stated = {} if k is None else table.rows[k]
+            if stated.get("type", "").lower() in ("", MISSING):  # as EEGLAB exports leave it
+                stated = stated | {"type": row["type"]}
+            row |= stated | {"name": row["name"]}
+        mismatches = {
+            "lists channels that are not there": [
+                name for k, name in enumerate(table.column("name")) if k not in places
+            ],
+            "lacks these channels": [
+                name for name, k in zip(recording.ch_names, places, strict=True) if k is None
+            ],
+            "has no type of BIDS's for these, which are not cleaned": [
+                row["name"] for row in rows if not _is_type(row["type"])
+            ],
+        }
+        warnings = [
+            f"{path.name} {fault}: {listed(names)}."
+            for fault, names in mismatches.items()
+            if path and names
         ]
-        left = [name for k, name in enumerate(table.column("name")) if k not in places]
-        return table.with_rows(rows), left
+        return table.with_rows(rows), warnings
 
     def applied_to(self, source: Source) -> Source:
         """Change the source's recording as the sidecars say, and count them among its files."""
-        recording, warnings = source.recording, []
+        recording, warnings = source.recording, list[str]()
         # MNE-BIDS would put a lock file beside each JSON file that it reads, so it gets copies.
         with TemporaryDirectory() as name, mne_warnings.losses():
             folder = Path(name)
             if path := self.nearest("channels.tsv"):
-                table, left = self.channels(recording)
+                table, warnings = self.channels(recording)
                 (copy := folder / path.name).write_bytes(table.encoded())
                 _handle_channels_reading(copy, recording)
-                if left:
-                    warnings.append(
-                        f"{path.name} lists channels that are not there: {listed(left)}."
-                    )
             if self.positions:
                 warnings += self._place(recording, folder)
             if (path := self.nearest("events.tsv")) and isinstance(recording, mne.io.BaseRaw):
@@ -132,6 +149,10 @@ class Sidecars:
         except ValueError as error:
             raise InputError(f"Cannot read the positions in {path}: {error}. Mend it.") from None
         return []
+
+
+def _is_type(stated: str) -> bool:
+    return stated.upper() in TYPES or stated.upper().startswith("MEG")
 
 
 def _space(path: Path) -> str | None:

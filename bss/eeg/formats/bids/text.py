@@ -1,16 +1,19 @@
 """BIDS's tables and JSON files. Cells stay text, so that they are written back as they came."""
 
-import codecs
+import csv
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bss.eeg.formats.source import decoded
 from bss.errors import InputError
+from bss.tables.files import open_text
 
 MISSING = "n/a"
+IN_LOWER_CASE = {"name", "type", "units", "status", "status_description", "x", "y", "z", "onset",
+                 "duration", "trial_type", "value", "sample", "filename"}  # fmt: skip
 Row = dict[str, str]
 
 
@@ -21,8 +24,16 @@ class Tsv:
 
     @classmethod
     def read(cls, path: Path, *required: str) -> "Tsv":
-        lines = (line.rstrip().split("\t") for line in _text(path).split("\n") if line.strip())
-        columns, *rows = [[cell.strip() for cell in line] for line in lines] or [list(required)]
+        """Read a table that has the `required` columns. An empty file has no rows."""
+        lines = [line.rstrip() for line in re.split("[\r\n]", _text(path)) if line.strip()]
+        # Quotation marks are text to MNE-BIDS, as in a study of reading. R quotes the header too.
+        quoted = bool(lines) and lines[0].startswith('"')
+        cells = csv.reader(lines, "excel-tab", quoting=csv.QUOTE_ALL if quoted else csv.QUOTE_NONE)
+        try:
+            header, *rows = [[cell.strip() for cell in row] for row in cells] or [list(required)]
+        except csv.Error as error:
+            raise InputError(f"{path} is no table ({error}). Mend it.") from None
+        columns = [name.lower() if name.lower() in IN_LOWER_CASE else name for name in header]
         if lacking := [name for name in required if name not in columns]:
             raise InputError(
                 f"{path} has no column {lacking[0]}, which BIDS requires. Its first line must name "
@@ -41,7 +52,8 @@ class Tsv:
 
     def encoded(self) -> bytes:
         lines = [self.columns, *zip(*map(self.column, self.columns), strict=True)]
-        return "".join("\t".join(cells) + "\n" for cells in lines).encode()
+        rows = ([cell.replace("\t", " ") for cell in cells] for cells in lines)
+        return "".join("\t".join(cells) + "\n" for cells in rows).encode()
 
 
 def merged(paths: Iterable[Path]) -> dict[str, Any]:
@@ -60,4 +72,4 @@ def as_json(fields: dict[str, Any]) -> bytes:
 
 
 def _text(path: Path) -> str:
-    return decoded(path.read_bytes().removeprefix(codecs.BOM_UTF8))
+    return open_text(path)[0].decode()
