@@ -15,7 +15,7 @@ def source_blocks(recording: Recording, fit: Fit) -> Iterator[Real]:
     """Yield the sources. Where a microphone is missing, the filters would only boost noise."""
     shared = recording.shared
     yield from _unseparated(recording, fit, range(shared.start))
-    yield from fit.blocks(recording.part(shared))
+    yield from fit.blocks()
     yield from _unseparated(recording, fit, range(shared.stop, recording.track.n_samples))
 
 

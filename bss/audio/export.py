@@ -16,7 +16,7 @@ from bss.audio.excerpts import Excerpt, take_excerpts
 from bss.audio.io import files
 from bss.audio.io.recording import Recording, read_recording
 from bss.audio.io.stamps import write_stamp
-from bss.audio.io.tracks import Scratch, Spool
+from bss.audio.io.tracks import Scratch, Spool, Stacked
 from bss.audio.options import Options
 from bss.audio.summary import summarise
 from bss.outputs.separations import destination
@@ -102,10 +102,14 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
 
         recording = read_recording(paths, scratch, stage("reading", 0, 0.2), options)
         track, rate, shared = recording.track, recording.rate, recording.shared
-        fit = pipeline.fit(recording.part(shared), rate, options, stage("fitting", 0.2, 0.4))
-        fit = replace(fit, warnings=fit.warnings + recording.notes + coverage_notes(recording, fit))
+        fit = pipeline.fit(
+            recording.part(shared), rate, options, scratch, stage("fitting", 0.2, 0.4)
+        )
         blocks = source_blocks(recording, fit)
         sources = scratch.keep(_counted(blocks, track.n_samples, stage("filtering", 0.4, 0.85)))
+        verdict = fit.judge(Stacked([sources], [shared.start], len(shared)))
+        notes = pipeline.notes_on(verdict) + recording.notes + coverage_notes(recording, fit)
+        fit = replace(fit, warnings=fit.warnings + notes)
         activity = find_activity(sources, rate)
         gain = files.gain_against_clipping(sources.peak)
         names = _write_sources(folder, sources, recording, gain, stage("writing", 0.85, 1))
@@ -113,7 +117,7 @@ def write_results(paths: Sequence[Path], folder: Path, options: Options, progres
         stop = min(start + PREVIEW * rate, track.n_samples)
         before, after = track.read(start, stop), gain * sources.read(start, stop)
         excerpts = take_excerpts(track, sources, fit.microphones, activity, rate, gain)
-    summary = summarise(recording, fit, names, gain, activity)
+    summary = summarise(recording, fit, verdict, names, gain, activity)
     (folder / "summary.json").write_text(json.dumps(summary, indent=2) + "\n", encoding="utf-8")
     pipeline.warn(fit.warnings)
     return Results(summary, start / rate, before, after, excerpts)

@@ -3,23 +3,28 @@
 from numbers import Real
 
 from bss.audio.models.room import MAX_DIMENSIONS
+from bss.audio.options import Options
 from bss.audio.preprocessing.survey import Survey
-from bss.errors import InputError, worded
+from bss.errors import InputError, option, worded
 
 MAX_CHANNELS = 32
+LARGEST_CROWD = 8  # sources, where they outnumber the channels
 MAX_HOURS = 24
 RATES = 2_000, 768_000
 SHORTEST = {"instantaneous": 0.5, "room": 1.0}  # seconds of sound
 LEEWAY = 0.02  # seconds; sound is measured only to the hundredth
 
-ADVICE = "Record with a microphone for each source, each in a different place."
+ADVICE = "Record with two microphones or more, each in a different place."
 
 
-def check_channel_count(n_channels: int, n_samples: int, name: str = "The recording") -> None:
-    if n_channels < 2:
+def check_channel_count(
+    n_channels: int, n_samples: int, name: str = "The recording", *, allow_mono: bool = False
+) -> None:
+    if n_channels < 2 and not allow_mono:
         raise InputError(
             f"{name} is mono: it has one channel, and separation needs two or more. Give a "
-            "multichannel file, or one file for each microphone."
+            f"multichannel file, or one file for each microphone. {option('dereverb')} removes the "
+            "echo from one channel."
         )
     if n_channels > MAX_CHANNELS:
         hint = "Keep fewer of them."
@@ -55,24 +60,27 @@ def check_sound(seconds: float, model: str) -> None:
         )
 
 
-def check_channels(survey: Survey, n_channels: int, n_sources: int | None) -> None:
-    if len(survey.live) < 2:
+def check_channels(survey: Survey, options: Options) -> None:
+    n_sources = options.n_sources or 1
+    if survey.rank < 2 and not (options.dereverb and n_sources == 1):
+        cause = "The channels are identical, or scaled copies of one signal"
+        if len(survey.offsets) == 1:
+            cause = "There is one channel"
+        elif len(survey.live) < 2:
+            cause = f"Only channel {survey.live[0] + 1} carries sound and the rest are silent"
+        raise InputError(f"{cause}, so the recording is in effect mono. {ADVICE}")
+    if n_sources <= survey.rank:
+        return
+    asked = f"{n_sources} sources were asked for, from {survey.rank} distinct channels"
+    if options.method:
         raise InputError(
-            f"Only channel {survey.live[0] + 1} carries sound and the rest are silent, so the "
-            f"recording is in effect mono. {ADVICE}"
+            f"{asked}, and {options.method} needs a channel for each. Leave out {option('method')}."
         )
-    if survey.rank < 2:
+    if n_sources > LARGEST_CROWD:
         raise InputError(
-            "The channels are identical, or scaled copies of one signal, so the recording is in "
-            f"effect mono. {ADVICE}"
+            f"{asked}. With more sources than channels the limit is {LARGEST_CROWD}. Ask for fewer."
         )
-    if n_sources is not None and n_sources > survey.rank:
-        usable = f", of which {survey.rank} are neither silent nor copies or blends of the others"
-        raise InputError(
-            f"{n_sources} sources were asked for, but the recording has {n_channels} channels"
-            f"{usable if survey.rank < n_channels else ''}. Each source needs a microphone: ask "
-            f"for {survey.rank} or fewer, or record with more."
-        )
+    check_sound(survey.seconds, "room")
 
 
 def check_room(seconds: float, n_sources: int | None) -> None:

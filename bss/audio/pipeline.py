@@ -2,227 +2,120 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from bss.arrays import Real, Spectra
-from bss.audio import limits
-from bss.audio.io.tracks import InMemory, Track, filtered
-from bss.audio.models import quality
-from bss.audio.models.instantaneous import BY_SPARSITY, fit_instantaneous
-from bss.audio.models.room import fit_room
-from bss.audio.models.selection import has_delay
+from bss.arrays import Indices, Real
+from bss.audio import echo, limits
+from bss.audio.io.tracks import Centred, Scratch, Track
+from bss.audio.models import choice
+from bss.audio.models.separator import Separator
 from bss.audio.options import Options
-from bss.audio.preprocessing.faults import without_dropouts
-from bss.audio.preprocessing.survey import take_survey
-from bss.audio.spectra import SHORT_WINDOW, short_spectra
+from bss.audio.preprocessing.microphones import faulty_channels
+from bss.audio.preprocessing.survey import Survey, take_survey
+from bss.audio.spectra import short_spectra
+from bss.audio.verdict.grades import Stretch, Verdict
 from bss.errors import SeparationWarning, option
-from bss.progress import bar
-from bss.samples.stores import read_rows
-from bss.separation.validation import as_recording
-from bss.signal.stft import window_size
 
-FITTING = 0.9  # of the progress bar
-DROPOUT = "Channel {} drops out at times. Those stretches were not fitted, and will not separate."
+DEREVERBERATING = 0.7  # of a fit's progress
+SILENT = "Channel {} is silent, and was left out."
+FAULTY = "Channel {} does not hear what the others hear, and was left out. Check its microphone."
 POOR = (
-    "The separation is poor: the outputs still sound alike. There may be more sources than "
-    "microphones, fewer sources than outputs (say how many with {}), movement, strong echo "
-    "or noise, or too short a recording."
+    "The outputs still sound alike. There may be more or fewer sources than outputs (say how many "
+    "with {}), movement, strong echo or noise, or too short a recording."
 )
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Filters that separate a recording, and what was decided and found on the way.
+    """A recording with the filters that separate it, and what was found on the way."""
 
-    `Separation` describes the fields.
-    """
-
-    taps: Real
-    offsets: Real
+    track: Track  # what the filters take: the live channels, centred, without echo if so asked
     rate: float
-    model: str
-    method: str
-    window: float | None
-    quality: str
-    overlap: float
-    microphones: list[int]
-    dead_channels: list[int]
+    separator: Separator
+    live: Indices
+    offsets: Real
+    faulty_channels: list[int]
     first_sound: int
+    dereverberated: bool
+    is_live_room: bool  # whether it would gain from being dereverberated
     warnings: list[str]
 
-    def blocks(self, track: Track) -> Iterator[Real]:
-        """Yield the sources in a track, block by block.
+    @property
+    def microphones(self) -> list[int]:
+        return self.live[self.separator.microphones].tolist()
 
-        Parameters
-        ----------
-        track : bss.audio.io.tracks.Track
-            Sound from the same microphones, at the same rate.
+    @property
+    def dead_channels(self) -> list[int]:
+        return sorted(set(range(len(self.offsets))) - set(self.live.tolist()))
 
-        Yields
-        ------
-        array, sources x samples
-        """
-        return filtered(track, self.taps, self.offsets)
+    def blocks(self) -> Iterator[Real]:
+        """Yield the sources, as sources x samples."""
+        return self.separator.filters.blocks(self.track)
 
-
-@dataclass(frozen=True, eq=False)
-class Separation(Fit):
-    """The sources of a recording, the filters that give them, and how they were found.
-
-    Channels count from 0.
-
-    Attributes
-    ----------
-    sources : array, samples x sources
-        Loudest first, each at the level that it has in its microphone.
-    taps : array, sources x channels x taps
-        The filters, with time zero at the centre. An instantaneous mixture has one tap.
-    offsets : array, channels
-        Each channel's mean, which is taken off before the filters.
-    rate : float
-        In hertz.
-    model : {"instantaneous", "room"}
-    method : str
-        "joint-diagonalisation", "iva", or the name of an ICA method.
-    window : float or None
-        The spectra's window in seconds, or None for a method that works on the waveform.
-    quality : {"good", "fair", "poor", "unknown"}
-        A blind verdict, which is "unknown" for a single source.
-    overlap : float
-        The largest cosine between two outputs' magnitude spectrograms.
-    microphones : list of int
-        Each source's reference channel: the one that it is heard as in.
-    dead_channels : list of int
-        Those that were silent, and left out.
-    first_sound : int
-        A sample shortly before the sound begins.
-    warnings : list of str
-        As they were issued.
-    """
-
-    sources: Real
+    def judge(self, sources: Track) -> Verdict:
+        """Return the verdict, given what `blocks` yielded."""
+        verdict = self.separator.verdict
+        assert verdict
+        whole = Stretch(0.0, sources.n_samples / self.rate, verdict.quality)
+        return verdict._replace(stretches=verdict.stretches or [whole])
 
 
-def separate(
-    x: ArrayLike,
-    rate: float,
-    n_sources: int | None = None,
-    *,
-    model: str = "auto",
-    method: str | None = None,
-    seed: int = 0,
-    progress: bool = False,
-) -> Separation:
-    """Separate a recording into its sources.
-
-    An instantaneous mixture is separated by joint diagonalisation of its spectrogram's
-    covariances, and a room by independent vector analysis.
-
-    Parameters
-    ----------
-    x : array, samples x channels
-        At any level.
-    rate : float
-        The sample rate in hertz.
-    n_sources : int or None
-        How many sources there are. By default they are counted, from two up to the channels.
-    model : {"auto", "instantaneous", "room"}
-        "instantaneous" for a mixing desk, "room" for microphones, or "auto" to tell by the sound.
-    method : {"natural-gradient", "anica", "fastica", "sobi"} or None
-        An ICA method for an instantaneous mixture, in place of joint diagonalisation.
-    seed : int
-        Fixes the random start of an ICA method. Nothing else is random.
-    progress : bool
-        Whether to show a progress bar.
-
-    Returns
-    -------
-    Separation
-
-    Raises
-    ------
-    InputError
-        If the recording is mono, silent or too short, or an option does not fit it.
-
-    Warns
-    -----
-    SeparationWarning
-        If the result is poor, or a channel is silent or drops out.
-
-    References
-    ----------
-    Pham and Cardoso (2001). Blind separation of instantaneous mixtures of nonstationary sources.
-    IEEE Transactions on Signal Processing 49(9).
-
-    Ono (2011). Stable and fast update rules for independent vector analysis based on auxiliary
-    function technique. Proc. IEEE WASPAA.
-
-    Examples
-    --------
-    >>> from bss import audio
-    >>> talkers, rate = audio.demo_talkers()
-    >>> party = audio.mix(talkers[:, :2], audio.room_responses(2, 2, rate))
-    >>> result = audio.separate(party.x, rate)
-    >>> result.sources.shape, result.model, result.quality
-    ((160000, 2), 'room', 'good')
-    """
-    track = InMemory(read_rows(as_recording(x)).T)
-    options = Options(n_sources, model, method, seed)
-    with bar("Separating", progress) as show:
-        found = fit(track, rate, options, lambda done: show(FITTING * done))
-        sources, done = np.empty((len(found.taps), track.n_samples)), 0
-        for block in found.blocks(track):
-            sources[:, done : done + block.shape[1]] = block
-            done += block.shape[1]
-            show(FITTING + (1 - FITTING) * done / track.n_samples)
-    warn(found.warnings)
-    return Separation(**vars(found), sources=sources.T)
-
-
-def fit(track: Track, rate: float, options: Options, progress: Callable[[float], None]) -> Fit:
-    limits.check_channel_count(track.n_channels, track.n_samples)
+def fit(
+    track: Track, rate: float, options: Options, scratch: Scratch, progress: Callable[[float], None]
+) -> Fit:
+    """Fit a recording. The result can be used for as long as `scratch` is open."""
+    limits.check_channel_count(track.n_channels, track.n_samples, allow_mono=options.dereverb)
     limits.check_length(track.n_samples, rate)
-    survey = take_survey(track, rate)
-    dead = sorted(set(range(track.n_channels)) - set(survey.live.tolist()))
-    notes = [f"Channel {channel + 1} is silent, and was left out." for channel in dead]
+    survey = take_survey(track, rate, scratch)
+    notes = [SILENT.format(k + 1) for k in range(track.n_channels) if k not in survey.live]
     limits.check_sound(survey.seconds, "instantaneous")
-    limits.check_channels(survey, track.n_channels, options.n_sources)
+    limits.check_channels(survey, options)
     X = short_spectra(survey.excerpt, rate)
-    model = _choose_model(X, rate, options, notes)
-    if model == "room":
-        del X  # the room's own spectra need the memory
-        limits.check_room(survey.seconds, options.n_sources)
-        x, failing = without_dropouts(survey.excerpt, rate)
-        notes += [DROPOUT.format(channel + 1) for channel in survey.live[failing]]
-        best = fit_room(x, rate, options.n_sources, survey.rank, progress)
-        method, window = "iva", best.taps.shape[2] / rate
-    else:
-        best, method = fit_instantaneous(survey, X, rate, options)
-        window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
-    verdict = quality.verdict(best, model)
-    if verdict == "poor":
-        notes.append(POOR.format(option("n_sources")))
+    model = choice.choose_model(X, rate, options, notes)
 
-    taps, order = best.taps, np.argsort(-best.similarity.energies, kind="stable")
-    all_taps = np.zeros((len(taps), track.n_channels, taps.shape[2]), dtype=taps.dtype)
-    all_taps[:, survey.live] = taps[order]
+    faulty: list[int] = []
+    if model == "room" and len(survey.live) > 2:
+        faulty = survey.live[faulty_channels(survey.excerpt, rate)].tolist()
+    if faulty:
+        notes += [FAULTY.format(channel + 1) for channel in faulty]
+        survey = take_survey(track, rate, scratch, without=faulty)
+        limits.check_channels(survey, options)
+    heard: Track = Centred(track, survey.live, survey.offsets)
+    done = DEREVERBERATING if options.dereverb else 0
+    if options.dereverb:
+        heard = scratch.keep(echo.dereverberated(heard, rate, lambda part: progress(done * part)))
+        survey = _surveyed_again(survey, heard, rate, scratch)
+        X = short_spectra(survey.excerpt, rate)
+
+    def fitting(part: float) -> None:
+        progress(done + (1 - done) * part)
+
+    if survey.rank == 1:
+        separator = choice.unseparated(len(survey.live))
+    elif model == "room":
+        del X  # the room's own spectra need the memory
+        separator = choice.separate_room(survey, rate, options.n_sources, notes, fitting)
+    else:
+        separator = choice.separate_desk(survey, X, rate, options, notes, fitting)
+    is_live_room = model == "room" and not options.dereverb and echo.is_live(survey.excerpt, rate)
     return Fit(
-        taps=all_taps,
-        offsets=survey.offsets,
+        track=heard,
         rate=rate,
-        model=model,
-        method=method,
-        window=window,
-        quality=verdict,
-        overlap=float(best.similarity.overlap.max()),
-        microphones=survey.live[best.reference_channels][order].tolist(),
-        dead_channels=dead,
+        separator=separator,
+        live=survey.live,
+        offsets=survey.offsets,
+        faulty_channels=faulty,
         first_sound=survey.start,
+        dereverberated=options.dereverb,
+        is_live_room=is_live_room,
         warnings=notes,
     )
+
+
+def notes_on(verdict: Verdict) -> list[str]:
+    if verdict.quality != "poor":
+        return []
+    return [f"The separation is poor. {verdict.cause or POOR.format(option('n_sources'))}"]
 
 
 def warn(notes: list[str]) -> None:
@@ -230,15 +123,14 @@ def warn(notes: list[str]) -> None:
         warnings.warn(note, SeparationWarning, stacklevel=3)
 
 
-def _choose_model(X: Spectra, rate: float, options: Options, notes: list[str]) -> str:
-    if options.model != "auto":
-        return options.model
-    if not has_delay(X, rate):
-        return "instantaneous"
-    if options.method is None:
-        return "room"
-    notes.append(
-        f"The recording has delay or echo, as in a room, which {options.method} cannot undo. Leave "
-        f"out {option('method')} to use the room model."
+def _surveyed_again(first: Survey, dry: Track, rate: float, scratch: Scratch) -> Survey:
+    """Return the first survey, with an excerpt of the live channels without their echo."""
+    again = take_survey(dry, rate, scratch, dead=0)
+    rank = min(first.rank, again.rank)  # rounding that was filtered no longer looks like rounding
+    return replace(
+        again,
+        offsets=first.offsets,
+        live=first.live,
+        variances=again.variances[:rank],
+        axes=again.axes[:, :rank],
     )
-    return "instantaneous"

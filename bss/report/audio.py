@@ -10,6 +10,7 @@ import soxr
 from PIL import Image
 
 from bss.arrays import Real
+from bss.audio.description import clock
 from bss.audio.excerpts import Excerpt
 from bss.audio.export import Results
 from bss.audio.io.files import gain_against_clipping
@@ -47,7 +48,7 @@ def write_report(path: Path, results: Results, findings: list[tuple[str, str]]) 
         changes=summary.get("changes_seconds", []),
         ticks=timeline.ticks(duration),
         columns=timeline.COLUMNS,
-        clock=timeline.clock,
+        clock=clock,
         decibels=RANGE,
         kilohertz=min(TOP, rate / 2) / 1000,
     )

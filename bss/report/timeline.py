@@ -35,11 +35,3 @@ def ticks(duration: float) -> range:
     """Return round times, in seconds."""
     step = next((step for step in TICK_STEPS if duration <= MOST_TICKS * step), TICK_STEPS[-1])
     return range(0, int(duration) + 1, step)
-
-
-def clock(seconds: float) -> str:
-    """Return a time as a player shows it: 2:05, or 1:02:05."""
-    minutes, rest = divmod(int(seconds + 0.5), 60)
-    return (
-        f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
-    )

@@ -123,7 +123,7 @@ def test_poor_separation_is_called_poor(talkers):
     noises = np.random.default_rng(0).standard_normal((40_000, 2)) @ [[1, 0.5], [0.4, 1]]
     for x in crowd, noises:
         with pytest.warns(SeparationWarning, match="poor"):
-            assert audio.separate(x, RATE).quality == "poor"
+            assert audio.separate(x, RATE, 2).quality == "poor"
 
 
 def test_bad_input_names_its_cause(party):
@@ -134,7 +134,8 @@ def test_bad_input_names_its_cause(party):
         (np.round(x[:, :1] * [2e4, -7e3]), {}, "identical"),
         (x * [1, 0], {}, "Only channel 1"),
         (0 * x, {}, "silent"),
-        (x, {"n_sources": 3}, "3 sources"),
+        (x, {"n_sources": 9}, "9 sources"),
+        (x, {"n_sources": 3, "method": "anica"}, "a channel for each"),
         (x, {"n_sources": 0}, "whole number"),
         (x[:3000], {}, "too short"),
         (np.pad(x[8000:11000], ((0, 50_000), (0, 0))), {}, "too short"),
@@ -152,8 +153,8 @@ def test_bad_input_names_its_cause(party):
 def test_filtering_by_blocks_is_convolution():
     rng = np.random.default_rng(0)
     x, taps = rng.standard_normal((2, 1000)), rng.standard_normal((1, 2, 32))
-    expected = sum(np.convolve(c - 0.5, h)[16:1016] for c, h in zip(x, taps[0], strict=True))
-    found = np.hstack(list(filtered(InMemory(x), taps, 0.5)))
+    expected = sum(np.convolve(c, h)[16:1016] for c, h in zip(x, taps[0], strict=True))
+    found = np.hstack(list(filtered(InMemory(x), taps)))
     np.testing.assert_allclose(found[0], expected, atol=1e-4)
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import soxr
 
-from bss.arrays import Real
+from bss.arrays import Indices, Real
 from bss.signal.stft import CACHED_SAMPLES, fast_size
 
 BLOCK = 2**18  # samples
@@ -59,6 +59,23 @@ class Stacked(Track):
         return np.vstack([track.read(start + at, stop + at) for track, at in self._parts])
 
 
+class Centred(Track):
+    """Some channels of a track, less their offsets, and times a gain."""
+
+    def __init__(self, track: Track, channels: Indices, offsets: Real, gain: float = 1) -> None:
+        self._track, self._channels, self._gain = track, channels, np.float32(gain)
+        self._offsets = offsets[channels, None].astype(np.float32)
+        self.n_channels, self.n_samples = len(channels), track.n_samples
+
+    def _within(self, start: int, stop: int) -> Real:
+        samples = self._track.read(start, stop)
+        if self.n_channels < len(samples):
+            samples = samples[self._channels]
+        samples -= self._offsets
+        samples *= self._gain
+        return samples
+
+
 class Scratch(ExitStack):
     """Keeps streams of sound for as long as it is open, the long ones in nameless files."""
 
@@ -98,22 +115,21 @@ def resampled(track: Track, rate: float, new_rate: float) -> Iterator[Real]:
     yield stream.resample_chunk(np.zeros((0, track.n_channels), np.float32), last=True).T
 
 
-def filtered(track: Track, taps: Real, offsets: Real | float = 0.0) -> Iterator[Real]:
-    """Yield the track's blocks through centred filters, outputs x channels x taps.
+def filtered(track: Track, taps: Real, part: range | None = None) -> Iterator[Real]:
+    """Yield the track's blocks, or a part's, through centred filters, outputs x channels x taps.
 
-    `offsets` is taken off the channels first. The convolution is by overlap-save.
+    The convolution is by overlap-save.
     """
     taps, length = taps.astype(np.float32), taps.shape[2]
-    offsets = np.asarray(offsets, dtype=np.float32).reshape(-1, 1)
+    part = range(track.n_samples) if part is None else part
     if length == 1:
-        yield from (taps[:, :, 0] @ (block - offsets) for block in track.blocks(CACHED_SAMPLES))
+        for start in part[::CACHED_SAMPLES]:
+            yield taps[:, :, 0] @ track.read(start, min(start + CACHED_SAMPLES, part.stop))
         return
     size = fast_size(4 * length)  # a quarter of each transform is then overlap
     gains, step = np.fft.rfft(taps, size), size - length
-    for start in range(0, track.n_samples, step):
+    for start in part[::step]:
         first = start - length // 2
-        block = track.read(first, first + size)
-        block[:, max(-first, 0) : track.n_samples - first] -= offsets
-        spectra = (gains * np.fft.rfft(block, norm="ortho")).sum(axis=1)
-        outputs = np.fft.irfft(spectra, size, norm="ortho")
-        yield outputs[:, length : length + track.n_samples - start]
+        spectra = np.fft.rfft(track.read(first, first + size), norm="ortho")
+        outputs = np.fft.irfft((gains * spectra).sum(axis=1), size, norm="ortho")
+        yield outputs[:, length : length + part.stop - start]

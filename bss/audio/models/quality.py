@@ -44,6 +44,12 @@ class Candidate(NamedTuple):
     reference_channels: list[int]  # the channel that each source is heard as in
     similarity: Similarity
     confirmed_by_ica: bool = False  # whose estimate of the SIR needs no spectrograms
+    # If each source has a microphone of its own: its (column) power in each of those, over its own.
+    bleed: Real | None = None
+
+    @property
+    def has_own_microphones(self) -> bool:
+        return self.bleed is not None
 
 
 def compare_outputs(Y: Spectra, rate: float) -> Similarity:

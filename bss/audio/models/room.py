@@ -9,27 +9,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bss.arrays import Complex, Real
+from bss.arrays import Complex, Real, Spectra
 from bss.audio.io.tracks import InMemory, filtered
-from bss.audio.models.counting import count_in_room
+from bss.audio.models.bleed import cancel_bleed
+from bss.audio.models.counting import real_sources
 from bss.audio.models.quality import Candidate, compare_outputs
-from bss.audio.models.reference_channels import choose_reference_channels
-from bss.audio.spectra import short_spectra, spectra_of
+from bss.audio.models.reference_channels import choose_reference_channels, own_microphones
+from bss.audio.spectra import BIN_MULTIPLE, FIRST_WINDOW, first_window, short_spectra, spectra_of
 from bss.linalg import unit_rows
 from bss.optim import solve
 from bss.separation import iva
 from bss.separation.iva.bins import multiply
 from bss.separation.iva.source_models import Local, Pooled, SourceModel, decay
 from bss.signal.filters import gains_of, taps_for
-from bss.signal.stft import window_size
 
 MAX_DIMENSIONS = 8  # memory grows with their square
 TOP = 20_000  # hertz; nothing above is audible, or separated
+LOW_BINS = slice(25, 130)  # of the first window: 100 to 500 Hz
 OVERLAP = 4  # hops to a window
-BIN_MULTIPLE = 128  # of the number of bins, so that every source model's bands divide it
 
 # The schedule is empirical.
-FIRST_WINDOW = 0.256  # seconds
 DOUBLINGS = 2
 FEWEST_FRAMES = 6  # for each dimension; a fit to fewer learns the frames rather than the room
 BAND = 32  # bins of the first window: 125 Hz
@@ -44,15 +43,25 @@ TOL = 1e-3
 
 
 def fit_room(
-    x: Real, rate: float, n_sources: int | None, rank: int, progress: Callable[[float], None]
+    x: Real,
+    rate: float,
+    n_sources: int | None,
+    rank: int,
+    progress: Callable[[float], None] = lambda _: None,
+    *,
+    is_stretch: bool = False,
 ) -> Candidate:
-    """Return the best filters for x (channels x samples). None asks for a count of the sources."""
-    size = window_size(FIRST_WINDOW, rate, multiple=2 * BIN_MULTIPLE)
+    """Return the best filters for x (channels x samples). None asks for a count of the sources.
+
+    In one stretch among several some sources may be silent, so they are counted up to `n_sources`.
+    All are then given as channel 0 has them.
+    """
+    size = first_window(rate)
     dimensions = min(rank, MAX_DIMENSIONS)
-    if n_sources:
-        best = _first_fit(x, rate, size, n_sources)
+    if n_sources and not is_stretch:
+        best = _first_fit(x, rate, size, n_sources, is_stretch)
     else:
-        best = _counted_fit(x, rate, size, dimensions)
+        best = _counted_fit(x, rate, size, n_sources or dimensions, is_stretch)
     if len(best.taps) == 1:
         return best
 
@@ -61,29 +70,46 @@ def fit_room(
         windows.insert(0, size)
     for done, window in enumerate(windows, start=1):
         progress(done / (len(windows) + 1))
-        if OVERLAP * x.shape[1] / window < FEWEST_FRAMES * dimensions:
+        if not _has_enough_frames(x, window, dimensions):
             break
         longer = _refit(x, rate, window, dimensions, best)
-        if not longer.similarity.overlap.sum() < best.similarity.overlap.sum():
+        if not _is_better(longer, best):
             break
         best = longer
+    if best.bleed is not None and _has_enough_frames(x, windows[-1], len(best.taps)):
+        cancelled = _without_bleed(x, rate, windows[-1], best.reference_channels, best.bleed)
+        if _is_better(cancelled, best):
+            return cancelled
     return best
 
 
-def _counted_fit(x: Real, rate: float, size: int, most: int) -> Candidate:
+def _has_enough_frames(x: Real, window: int, dimensions: int) -> bool:
+    return OVERLAP * x.shape[1] / window >= FEWEST_FRAMES * dimensions
+
+
+def _is_better(one: Candidate, other: Candidate) -> bool:
+    return bool(one.similarity.overlap.sum() < other.similarity.overlap.sum())
+
+
+def _counted_fit(x: Real, rate: float, size: int, most: int, is_stretch: bool) -> Candidate:
     """Fit fewer and fewer outputs, until all are sources."""
-    fit = _first_fit(x, rate, size, most)
-    while (count := count_in_room(fit.similarity)) < len(fit.taps):
-        fit = _first_fit(x, rate, size, count)
+    fit, least = _first_fit(x, rate, size, most, is_stretch), 1 if is_stretch else 2
+    while (count := len(real_sources(fit.similarity, "room", least))) < len(fit.taps):
+        fit = _first_fit(x, rate, size, count, is_stretch)
     return fit
 
 
-def _first_fit(x: Real, rate: float, size: int, n_sources: int) -> Candidate:
+def _first_fit(x: Real, rate: float, size: int, n_sources: int, is_stretch: bool) -> Candidate:
     bins = _bins(x, rate, size, n_sources)
     W = _find_sources(bins) if n_sources > 1 else bins.identity()
-    powers = (np.abs(bins.mixing(W)) ** 2 * (np.abs(W) ** 2).sum(axis=1)).sum(axis=2)
-    channels = choose_reference_channels(powers)
-    return _candidate(x, rate, size, bins.project_back(W, channels), channels)
+    by_bin = np.abs(bins.mixing(W)) ** 2 * (np.abs(W) ** 2).sum(axis=1)
+    powers = by_bin.sum(axis=2)  # channels x sources
+    channels, bleed = [0] * n_sources, None
+    if not is_stretch:
+        own = own_microphones(powers, by_bin[:, :, LOW_BINS].sum(axis=2))
+        channels = own or choose_reference_channels(powers)
+        bleed = powers[own] / powers[own].diagonal() if own else None
+    return _candidate(x, rate, size, bins.project_back(W, channels), channels, bleed)
 
 
 def _find_sources(bins: iva.Bins) -> Complex:
@@ -110,24 +136,38 @@ def _refit(x: Real, rate: float, size: int, dimensions: int, last: Candidate) ->
     start = unit_rows(start.mT).mT
     is_longest = size > 3 * FIRST_WINDOW * rate  # between twice and four times the first
     W = _run(bins, Local(2 * LOCAL_BINS if is_longest else LOCAL_BINS), start, REFIT_STEPS)
-    return _candidate(x, rate, size, bins.project_back(W, channels), channels)
+    return _candidate(x, rate, size, bins.project_back(W, channels), channels, last.bleed)
+
+
+def _without_bleed(x: Real, rate: float, size: int, channels: list[int], bleed: Real) -> Candidate:
+    X = _audible_spectra(x[channels], rate, size)
+    gains = np.zeros((len(channels), len(x), X.shape[1]), dtype=np.complex64)
+    gains[:, channels] = cancel_bleed(X, bleed)
+    return _candidate(x, rate, size, gains, channels, bleed)
 
 
 def _bins(x: Real, rate: float, size: int, dimensions: int) -> iva.Bins:
+    return iva.Bins(_audible_spectra(x, rate, size), dimensions)
+
+
+def _audible_spectra(x: Real, rate: float, size: int) -> Spectra:
     n_audible = BIN_MULTIPLE * int(np.ceil(TOP * size / rate / BIN_MULTIPLE))
-    return iva.Bins(spectra_of(x, size, size // OVERLAP, n_audible), dimensions)
+    return spectra_of(x, size, size // OVERLAP, n_audible)
 
 
 def _run(bins: iva.Bins, model: SourceModel, W: Complex, steps: int) -> Complex:
     return solve(iva.iterates(bins, model, len(W), W), tol=TOL, max_iter=steps).point
 
 
-def _candidate(x: Real, rate: float, size: int, gains: Complex, channels: list[int]) -> Candidate:
+def _candidate(
+    x: Real, rate: float, size: int, gains: Complex, channels: list[int], bleed: Real | None
+) -> Candidate:
     """Judge gains by the sound that they make. Bins above theirs are shared out equally."""
     n_sources, n_channels, n_bins = gains.shape
     all_gains = np.zeros((n_sources, n_channels, size // 2 + 1), dtype=np.complex64)
-    all_gains[range(n_sources), channels] = 1 / n_sources
+    all_gains[range(n_sources), channels] = 1 / np.bincount(channels)[channels, None]
     all_gains[:, :, :n_bins] = gains
     taps = taps_for(all_gains, size)
     sources = np.hstack(list(filtered(InMemory(x), taps)))
-    return Candidate(taps, channels, compare_outputs(short_spectra(sources, rate), rate))
+    similarity = compare_outputs(short_spectra(sources, rate), rate)
+    return Candidate(taps, channels, similarity, bleed=bleed)

@@ -1,13 +1,15 @@
 """One look through a recording: which channels work, and which stretches to fit on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from bss.arrays import Indices, Mask, Real
 from bss.audio.io.sound import require_finite
-from bss.audio.io.tracks import Track
+from bss.audio.io.tracks import Centred, Scratch, Track
 from bss.audio.preprocessing.faults import without_pops, without_rumble
+from bss.audio.preprocessing.scan import Scan
 from bss.errors import InputError
 from bss.linalg import principal_axes
 from bss.separation.preprocessing.rank import rounding_along, rounding_errors
@@ -15,11 +17,11 @@ from bss.separation.preprocessing.whitening import ABOVE_ROUNDING
 from bss.signal.stft import hann
 
 CHUNK = 4.0  # seconds
-FEWEST_CHUNKS, MOST_CHUNKS = 4, 16
+SHORTEST, LONGEST = 16, 64  # seconds, of an excerpt
+EACH, MOST_TALKERS = 3, 8  # seconds that it holds at least for each channel, up to so many
 BUDGET = 1.3e7  # samples times channels squared, which a fit's memory is proportional to
 DEAD = 1e-6  # of the loudest channel's power: 60 dB down
 LOUD, PAUSE = 0.9, 1e-3  # the quantile of a loud chunk's power, and a pause against it: 30 dB down
-LAG_RATE = 4000  # hertz; chunks are also compared at a lag of one such sample
 FLOAT32_NOISE = 1e-14  # of a variance: the square of that type's precision
 SOME_SAMPLES = 1024  # show how finely the channels were stored
 FADE = 0.05  # seconds, where chunks are joined
@@ -34,6 +36,7 @@ class Survey:
     axes: Real  # live channels x those components, the strongest first
     seconds: float  # how much of the excerpt is not digital silence
     start: int  # the sample where the sound begins, to within a chunk
+    scan: Scan
 
     @property
     def rank(self) -> int:
@@ -41,22 +44,30 @@ class Survey:
         return len(self.variances)
 
 
-def take_survey(track: Track, rate: float) -> Survey:
-    size = round(CHUNK * rate)
+def take_survey(
+    track: Track, rate: float, scratch: Scratch, without: Sequence[int] = (), dead: float = DEAD
+) -> Survey:
+    """Look at all channels but those in `without`."""
+    # With many channels the excerpt is short, and shorter chunks leave room for every talker.
+    is_short = _excerpt_seconds(track.n_channels, rate) < 2 * CHUNK * track.n_channels
+    size = round((CHUNK / 2 if is_short else CHUNK) * rate)
     counts, means, products = _chunk_statistics(track, size, rate)
-    powers = np.einsum("cii->ci", products[:, 0])
+    powers = np.einsum("cii->ci", products).copy()
+    powers[:, list(without)] = 0
     totals, offsets = counts @ powers, counts @ means / counts.sum()
-    live = np.flatnonzero(totals > DEAD * totals.max())
+    live = np.flatnonzero(totals > dead * totals.max())
     if not len(live):
         raise InputError("The recording is silent: every channel is constant. Check the export.")
 
     levels = powers.sum(axis=1)
     sounding = np.flatnonzero(levels > PAUSE * np.quantile(levels[levels > 0], LOUD))
-    allowed = int(np.clip(BUDGET / (size * len(live) ** 2), FEWEST_CHUNKS, MOST_CHUNKS))
-    directions = products[sounding] / levels[sounding, None, None, None]
-    chosen = sounding[_choose_chunks(directions, allowed)]
+    gain = np.sqrt(counts.sum() / totals.max())
+    scan = Scan(Centred(track, live, offsets, gain), rate, scratch)
+    chosen = scan.choose_chunks(
+        sounding, size, round(_excerpt_seconds(len(live), rate) * rate) // size
+    )
     excerpt, joins = _read_chunks(track, chosen, size, live)
-    covariance = np.average(products[chosen, 0], axis=0, weights=counts[chosen])
+    covariance = np.average(products[chosen], axis=0, weights=counts[chosen])
     moving = (excerpt[:, 1:] != excerpt[:, :-1]).any(axis=0)
     variances, axes = _components(excerpt, moving, covariance[np.ix_(live, live)])
     hundredths = np.logical_or.reduceat(moving, np.arange(0, len(moving), rate / 100).astype(int))
@@ -70,36 +81,25 @@ def take_survey(track: Track, rate: float) -> Survey:
     peak = float(max(excerpt.max(), -excerpt.min()))
     excerpt /= peak
     seconds, start = np.count_nonzero(hundredths) / 100, int(sounding[0]) * size
-    return Survey(excerpt, offsets, live, variances / peak**2, axes, seconds, start)
+    return Survey(excerpt, offsets, live, variances / peak**2, axes, seconds, start, scan)
+
+
+def _excerpt_seconds(n_channels: int, rate: float) -> float:
+    least = max(SHORTEST, EACH * min(n_channels, MOST_TALKERS))
+    return float(np.clip(BUDGET / (rate * n_channels**2), least, LONGEST))
 
 
 def _chunk_statistics(track: Track, size: int, rate: float) -> tuple[Indices, Real, Real]:
-    """Return each chunk's length, its mean, and its covariances at lags 0 and 0.25 ms."""
+    """Return each chunk's length, its mean, and its covariance."""
     counts, means, products = [], [], []
-    lag = max(round(rate / LAG_RATE), 1)
     for number, block in enumerate(track.blocks(size)):
         require_finite(block, "The recording", number * size, rate)
         chunk = block.astype(np.float64)
         counts.append(chunk.shape[1])
         means.append(chunk.mean(axis=1))
         chunk -= means[-1][:, None]
-        pairs = (chunk, chunk), (chunk[:, lag:], chunk[:, :-lag])
-        products.append([np.vecdot(a[:, None], b) / counts[-1] for a, b in pairs])
+        products.append(np.vecdot(chunk[:, None], chunk) / counts[-1])
     return np.array(counts), np.array(means), np.array(products)
-
-
-def _choose_chunks(directions: Real, count: int) -> Indices:
-    """Pick chunks evenly, then the ones least like those, so that a rare talker is heard."""
-    if len(directions) <= count:
-        return np.arange(len(directions))
-    points = directions.reshape(len(directions), -1)
-    chosen = list(np.linspace(0, len(points) - 1, count - count // 4).round().astype(int))
-    distances = np.min([np.linalg.norm(points - points[c], axis=1) for c in chosen], axis=0)
-    while len(chosen) < count:
-        distances[chosen] = -1
-        chosen.append(distances.argmax())
-        distances = np.minimum(distances, np.linalg.norm(points - points[chosen[-1]], axis=1))
-    return np.sort(chosen)
 
 
 def _read_chunks(

@@ -90,10 +90,10 @@ def separate(
 
 
 def _print_sound(summary: dict[str, Any], folder: Path, report: bool) -> None:
-    from bss.audio.description import describe
+    from bss.audio.description import describe, describe_tracks
     from bss.files.separate import REPORT
 
-    print_findings(describe(summary))
+    print_findings(describe(summary) + describe_tracks(summary))
     print(f"Wrote {', '.join(source['file'] for source in summary['sources'])} in {folder}")
     if report:
         print(f"Report: {folder / REPORT}")

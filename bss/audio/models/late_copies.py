@@ -1,0 +1,38 @@
+"""Whether one output holds a late copy of another, which one matrix could not cancel.
+
+A call's loudspeaker can reach a microphone later than a short window is long, and faint bleed
+barely moves the phase between channels. Both show as a peak in the outputs' whitened
+cross-correlation (Knapp and Carter, 1976), away from zero lag.
+"""
+
+from itertools import combinations
+
+import numpy as np
+
+from bss.arrays import Spectra
+from bss.signal import TINY
+from bss.signal.stft import fast_size
+
+BINS = slice(16, 112)  # of the short window: 250 to 1750 Hz
+LAGS = 12  # frames, either way: 0.4 s
+FINE_LAGS = 128  # to a frame
+FLOOR = 0.1  # of a bin's mean magnitude; what is fainter is not whitened
+CLEAR = 10  # times the usual size; chance gave 5, or 9 if talkers seldom overlap
+
+
+def late_copy(Y: Spectra) -> float:
+    """Return the highest such peak over its usual size, given the outputs' short spectra."""
+    Y = np.ascontiguousarray(Y[:, BINS])
+    if Y.shape[1] < (BINS.stop - BINS.start) // 2 or Y.shape[2] <= 2 * LAGS:
+        return 0
+    magnitudes = np.abs(Y)
+    white = Y / (magnitudes + FLOOR * magnitudes.mean(axis=2, keepdims=True) + TINY)
+    rhythms = np.fft.fft(white, fast_size(Y.shape[2] + LAGS), norm="ortho")
+    peaks = [0.0]
+    for one, other in combinations(rhythms, 2):
+        by_frames = np.fft.ifft(one * other.conj())[:, np.arange(-LAGS, LAGS + 1)]
+        sizes = np.abs(np.fft.ifft(by_frames, FINE_LAGS, axis=0))
+        # What a matrix leaves of a source peaks at zero lag, and less at its pitch periods.
+        if sizes.max() > sizes[0].max():
+            peaks.append(float(sizes.max() / (np.median(sizes) + TINY)))
+    return max(peaks)

@@ -1,0 +1,53 @@
+"""What is known of a recording from end to end. Each part is worked out when first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bss.arrays import Indices, Real
+from bss.audio.io.tracks import Scratch, Track
+from bss.audio.preprocessing.seats import find_seats
+from bss.audio.preprocessing.signatures import take_signatures
+from bss.audio.preprocessing.sketch import Sketch, make_sketch
+
+MOST_SEATS = 12
+EVEN_SPACING = 0.3  # how much a chunk gains by lying far from those chosen; set by judgement
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    track: Track  # the live channels, centred, with a power of about 1
+    rate: float
+    scratch: Scratch
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return make_sketch(self.track, self.rate, self.scratch)
+
+    @cached_property
+    def signatures(self) -> Real:
+        return take_signatures(self.sketch)
+
+    def choose_chunks(self, candidates: Indices, size: int, count: int) -> Indices:
+        """Pick `count` of these chunks of `size` samples, so that every seat is heard alike."""
+        if len(candidates) <= count:
+            return candidates
+        seats = find_seats(self.signatures, min(MOST_SEATS, count))
+        middles = self.sketch.sample(1) * (np.arange(self.sketch.n_cells) + 0.5)
+        heard = np.zeros((int(middles[-1] // size) + 2, len(seats.signatures)))
+        clarity = seats.weights * np.maximum(seats.cosines.max(axis=1), 0) ** 2
+        np.add.at(heard, ((middles // size).astype(int), seats.labels), clarity)
+        heard = heard[candidates] + 1e-6
+
+        chosen: list[int] = []
+        places, distances = np.arange(len(candidates)), np.ones(len(candidates))
+        while len(chosen) < count:
+            # A seat's worth grows with the root of its time, so the least heard one comes next.
+            so_far = heard[chosen].sum(axis=0)
+            gains = (np.sqrt(so_far + heard) - np.sqrt(so_far)).sum(axis=1)
+            gains *= 1 + EVEN_SPACING * distances
+            gains[chosen] = -1
+            chosen.append(int(gains.argmax()))
+            distances = np.minimum(distances, np.abs(places - chosen[-1]) * count / len(places))
+        return candidates[np.sort(chosen)]

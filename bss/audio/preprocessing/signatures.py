@@ -1,0 +1,79 @@
+"""Where the sound comes from, in each half second of a recording.
+
+A place gives each frequency its own pattern of levels and phases across the microphones, echoes
+included. A cell's signature lists those patterns. Cells in which one person speaks from one seat
+have nearly the same signature, whatever is said, and a move of a few centimetres changes it.
+"""
+
+import numpy as np
+
+from bss.arrays import Complex, Real, Spectra
+from bss.audio.preprocessing.sketch import CELL, CELLS_A_BLOCK, Sketch
+from bss.signal import TINY
+from bss.signal.stft import STFT, hann
+
+WINDOW, HOP = 1024, 512  # samples of the sketch: 128 and 64 ms
+BINS = slice(16, 464)  # 125 to 3600 Hz
+MOST_DIMENSIONS = 6
+SAMPLED_CELLS = 64  # from which the whitening and the background are taken
+LENGTH = 192  # of a signature; a random projection this long keeps cosines to within about 0.07
+
+# These are empirical.
+WEAKEST = 0.02  # of a bin's strongest direction; whitening raises no other above this
+BACKGROUND, ABOVE_BACKGROUND = 0.1, 4  # a quantile of the frames, and where half the weight is
+
+
+def take_signatures(sketch: Sketch) -> Real:
+    """Return cells x LENGTH. A signature is short where the sound is faint or diffuse."""
+    sampled = np.unique(np.linspace(0, sketch.n_cells - 1, SAMPLED_CELLS).astype(int))
+    X = np.concatenate([_spectra(sketch, cell, cell + 1) for cell in sampled], axis=2)
+    whitening = _whitening(X)
+    powers = (np.abs(whitening @ X) ** 2).sum(axis=1)
+    background = ABOVE_BACKGROUND * np.quantile(powers, BACKGROUND, axis=1).astype(np.float32)
+
+    signatures = np.empty((sketch.n_cells, LENGTH), dtype=np.float32)
+    for first in range(0, sketch.n_cells, CELLS_A_BLOCK):
+        last = min(first + CELLS_A_BLOCK, sketch.n_cells)
+        patterns = _patterns(whitening @ _spectra(sketch, first, last), background)
+        signatures[first:last] = _shortened(patterns)
+    return signatures
+
+
+def _spectra(sketch: Sketch, first: int, last: int) -> Spectra:
+    """Return bins x channels x frames."""
+    x = sketch.track.read(first * CELL - HOP // 2, last * CELL + HOP // 2)
+    X = STFT(hann(WINDOW), HOP, "ortho").forward(x, BINS.stop)[:, BINS]
+    return np.ascontiguousarray(X.swapaxes(0, 1))
+
+
+def _whitening(X: Spectra) -> Complex:
+    X = X.astype(np.complex128)
+    gains = 1 / np.sqrt((np.abs(X) ** 2).mean(axis=(0, 2))[:, None] + TINY)
+    X *= gains
+    # Every frame with sound counts alike, so a faint talker's pattern is as sharp as a loud one's.
+    powers = (np.abs(X) ** 2).sum(axis=1, keepdims=True)
+    X /= np.sqrt(powers + np.median(powers, axis=2, keepdims=True) + 1e-6 * powers.mean() + TINY)
+    variances, axes = np.linalg.eigh(X @ X.conj().mT / X.shape[2])
+    floor = WEAKEST * variances[:, -1:] + 1e-6 * variances[:, -1].mean() + TINY
+    whitening = axes.conj().mT / np.sqrt(np.abs(variances) + floor)[:, :, None] * gains.T
+    return whitening[:, -MOST_DIMENSIONS:].astype(np.complex64)
+
+
+def _patterns(Z: Spectra, background: Real) -> Real:
+    """Return how far each cell's covariances, of unit trace, are from those of diffuse sound."""
+    n_bins, size, _ = Z.shape
+    cells = Z.reshape(n_bins, size, -1, CELL // HOP)
+    rows, columns = np.triu_indices(size, 1)
+    powers = np.vecdot(cells, cells).real
+    cross = np.sqrt(np.float32(2)) * np.vecdot(cells[:, rows], cells[:, columns])
+    uneven = powers - powers.mean(axis=1, keepdims=True)
+    scale = powers.sum(axis=1, keepdims=True) + CELL // HOP * background[:, None, None] + TINY
+    patterns = np.concatenate([uneven, cross.real, cross.imag], axis=1) / scale
+    return patterns.reshape(-1, patterns.shape[2]).T / np.sqrt(n_bins)
+
+
+def _shortened(patterns: Real) -> Real:
+    """Add the entries up with random signs, which keeps dot products on average."""
+    padded = np.pad(patterns, ((0, 0), (0, -patterns.shape[1] % LENGTH)))
+    signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), padded.shape[1])
+    return (padded * signs).reshape(len(padded), -1, LENGTH).sum(axis=1)
