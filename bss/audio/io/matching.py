@@ -100,13 +100,15 @@ def _locate(source: Track, probe: range, target: Track) -> Match:
     centre, reach = probe.start + len(probe) // 2 - 1, MAX_OFFSET * SKETCH_RATE + len(probe)
     low = max(centre - reach, -len(probe) // 2)
     high = min(centre + reach, target.n_samples + len(probe) // 2)
-    if high <= low:  # the target ended long before
+    if high - low < 2:  # the target ended long before
         return Match(0, 0, 0)
     sought = source.read(probe.start, probe.stop)
     blocks = filtered(Stacked([target], [low], high - low), sought[None, :, ::-1])
     correlation = np.abs(np.hstack(list(blocks))[0])  # at each place for the probe's centre
-    # Of equally good places, as in looped music, the nearest is the likeliest.
-    peaks = np.flatnonzero(correlation >= AS_HIGH * correlation.max())
+    # Of equally good places, as in looped music, the nearest is the likeliest. A peak that falls
+    # between two samples loses a third of its height, but little of its energy.
+    energies = correlation[:-1] ** 2 + correlation[1:] ** 2
+    peaks = np.flatnonzero(energies >= AS_HIGH**2 * energies.max())
     nearest = int(peaks[np.abs(low + peaks - centre).argmin()])
     start = max(nearest - PEAK_WIDTH, 0)
     peak = start + int(correlation[start : nearest + PEAK_WIDTH].argmax())

@@ -76,6 +76,13 @@ def test_a_jingle_that_is_played_twice_does_not_set_the_offset(wav, talkers):
         assert read(order).inputs[1].offset_seconds == pytest.approx(offset, abs=0.001)
 
 
+def test_a_loop_is_aligned_by_its_nearest_repeat(wav):
+    """The true offset falls between two samples of the sketch, and the next repeat on one."""
+    loop = np.tile(np.random.default_rng(0).standard_normal(12_001), 12) / 10
+    paths = wav(loop, "a.wav", 4000), wav(loop[1001:], "b.wav", 4000)
+    assert read(paths).inputs[1].offset_seconds == -1001 / 4000
+
+
 @pytest.mark.parametrize("fault", ["unrelated", "text", "nan", "brief"])
 def test_a_bad_first_file_is_left_out(wav, desk, talkers, tmp_path, outputs, fault):
     good = [wav(desk.x[:, :2], "pair.wav"), wav(desk.x[:, 2], "third.wav")]
