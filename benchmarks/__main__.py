@@ -18,6 +18,7 @@ SUITES = [
     "brain_kept",
     "geometry",
     "scale",
+    "device",
     "interfaces",
 ]
 

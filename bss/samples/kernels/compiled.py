@@ -1,4 +1,4 @@
-"""The loops over single values in `statistics.py`, fused by Numba for large jobs."""
+"""The loops over single values in `passes.py`, fused by Numba for large jobs."""
 
 import hashlib
 import inspect
@@ -29,7 +29,7 @@ def _once(make: Function) -> Function:
 
 @_once
 def scorer(terms: Function, piece: Function | None) -> Function:
-    """Return a compiled `statistics._score`."""
+    """Return a compiled `passes._score`."""
     in_pieces = piece is not None
     formulas = [terms, piece] if piece else [terms]
     piece = piece or elementary.whole_part
@@ -78,7 +78,7 @@ def scorer(terms: Function, piece: Function | None) -> Function:
 
 @_once
 def counter(piece: Function) -> Function:
-    """Return a compiled `statistics._count`."""
+    """Return a compiled `passes._count`."""
 
     def loop(Y: Array, counts: Array, pieces: Array) -> None:
         n_tiles, n_outputs, length = Y.shape
