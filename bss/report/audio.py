@@ -44,8 +44,8 @@ def write_report(path: Path, results: Results, findings: list[tuple[str, str]]) 
             _track(source, excerpt, rate, duration)
             for source, excerpt in zip(summary["sources"], results.excerpts, strict=True)
         ],
-        verdicts=timeline.verdict_lanes(summary.get("stretches", []), duration),
-        changes=summary.get("changes_seconds", []),
+        verdicts=timeline.verdict_lanes(summary["stretches"], duration),
+        changes=summary["changes_seconds"],
         ticks=timeline.ticks(duration),
         columns=timeline.COLUMNS,
         clock=clock,
