@@ -183,5 +183,5 @@ def _crowd(x: Real, rate: float, n_sources: int, model: str, progress: Progress)
         window=found.window,
         microphones=found.microphones,
         kinds=["talker"] * n_sources,
-        verdict=Verdict.alike(found.verdict, n_sources),
+        verdict=found.verdict,
     )

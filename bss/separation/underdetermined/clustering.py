@@ -17,7 +17,8 @@ from bss.signal import TINY
 
 # These were set by trial, on speech in rooms like those of benchmarks/crowds.py.
 LOADING = 1e-4  # of a shape's trace
-LEAST_PRIOR = 0.05
+LEAST_PRIOR = 0.01
+LINGERING = 0.3  # the weight in a prior of the frame before, whose echo is still heard
 
 
 class Clusters(NamedTuple):
@@ -40,7 +41,13 @@ def shapes_of(U: Real, weights: Real) -> Real:
 
 
 def iterates(
-    U: Real, shapes: Real, pooling: Real, shares: Real | None = None, *, learn: bool = True
+    U: Real,
+    shapes: Real,
+    pooling: Real,
+    shares: Real | None = None,
+    *,
+    emphasis: float = 1,
+    learn: bool = True,
 ) -> Iterator[Clusters]:
     """Update the shares and, if they are to be learnt, the shapes: expectation-maximisation.
 
@@ -53,6 +60,8 @@ def iterates(
         The weight of each band (column) in each band's prior. The bands divide the bins evenly.
     shares : array, bins x sources x frames, or None
         Those that give the first prior. None makes it even.
+    emphasis : float
+        The power of the prior. Above 1, bins that began in the wrong order are righted sooner.
     learn : bool
         False keeps the shapes, so that a source stays the same however long it is silent.
     """
@@ -62,6 +71,8 @@ def iterates(
     closeness, likelihoods = _likelihoods(U, shapes)
     while True:
         priors = np.tensordot(pooling, by_band, axes=1)
+        priors[..., 1:] += LINGERING * priors[..., :-1]
+        priors **= emphasis
         priors = priors / priors.sum(axis=1, keepdims=True) + LEAST_PRIOR
         banded = likelihoods.reshape(n_bands, -1, *priors.shape[1:]) * priors[:, None]
         shares = banded.reshape(likelihoods.shape)

@@ -8,12 +8,12 @@ import numpy as np
 from bss.arrays import Indices, Real
 from bss.audio.io.tracks import InMemory, Track
 from bss.audio.models.crowd import desk, room
-from bss.audio.models.crowd.counting import confidence_in
 from bss.audio.models.crowd.pans import find_pans
 from bss.audio.models.crowd.talkers import find_talkers
 from bss.audio.models.crowd.verdict import judge
 from bss.audio.models.reference_channels import INAUDIBLE
 from bss.audio.stretches import cross_faded
+from bss.audio.verdict.grades import Verdict
 from bss.signal import TINY
 
 STRETCH, FADE, SETTLING = 16, 0.05, 0.4  # seconds; settling outlasts the longest window
@@ -31,14 +31,14 @@ class Crowd:
         The longest window of the spectra, in seconds.
     microphones : list of int
         The channel that each source is heard as in.
-    verdict : {"good", "fair", "poor"}
-        A blind verdict on the worst talker.
+    verdict : Verdict
+        A blind grade for each source.
     """
 
     method: str
     window: float
     microphones: list[int]
-    verdict: str
+    verdict: Verdict
     _rate: float
     _separate: Callable[[Real], Real]
     _order: Indices
@@ -82,13 +82,9 @@ def fit_crowd(
     else:
         talkers, _, beliefs = find_talkers(x, rate, n_sources)
         separate, sources = room.fit_room(x, rate, talkers, progress)
-        microphones, method, window = (
-            [0] * n_sources,
-            "spatial-clustering",
-            max(room.FILTER_WINDOWS),
-        )
+        microphones, method, window = [0] * n_sources, "spatial-clustering", room.FILTER_WINDOW
     order = np.argsort(-np.vecdot(sources, sources), kind="stable")
-    verdict = judge(sources, rate, panned, confidence_in(n_sources, beliefs))
+    verdict = judge(sources[order], rate, panned, beliefs)
     progress(1)
     heard_in = [microphones[k] for k in order]
     return Crowd(method, window, heard_in, verdict, rate, separate, order, x, sources[order])

@@ -1,4 +1,4 @@
-"""A crowd in a room: cluster the points by direction, then filter with two window lengths."""
+"""A crowd in a room: cluster the points by direction, then filter with a longer window."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,19 +12,19 @@ from bss.audio.models.crowd.bearings import Bearings
 from bss.audio.models.crowd.onsets import TOP
 from bss.optim import solve
 from bss.separation.iva.source_models import decay
-from bss.separation.underdetermined import Whitening, clustering, wiener
+from bss.separation.underdetermined import Whitening, clustering, hermitian, wiener
 from bss.signal import TINY
 
 TREBLE_WINDOW = 0.032  # seconds
 
 # These were set by trial, on speech in rooms like those of benchmarks/crowds.py.
 CLUSTER_WINDOW = 0.128  # seconds
-FILTER_WINDOWS = 0.128, 0.256
+FILTER_WINDOW = 0.256
 SHARPNESS = 4  # of the first shares, against the cosine of a point's error in phase
-SCHEDULE = (8, 9), (2, 9)  # the prior's reach in bands, and the steps taken with it
+SCHEDULE = (8, 1.3, 12), (2, 1, 6)  # the prior's reach in bands, its emphasis, and the steps taken
 SETTLING_STEPS = 5  # of the prior alone, once the shapes are known
 TOL = 1e-4
-FILTER_STEPS = 2
+FILTER_STEPS = 3
 NEIGHBOURS = 0.3
 
 
@@ -42,7 +42,7 @@ class RoomFilter:
 
     rate: float
     clusters: Seats
-    filters: list[Seats]
+    filter: Seats
 
     def __call__(self, x: Real) -> Real:
         framing, whitening, shapes = self.clusters
@@ -51,8 +51,7 @@ class RoomFilter:
         U = clustering.directions(whitening(X))
         steps = clustering.iterates(U, shapes, pooling, learn=False)
         rough = _masked(framing, X, solve(steps, tol=TOL, max_iter=SETTLING_STEPS).last.shares, x)
-        sources = [_filter(x, rough, *seats)[0] for seats in self.filters]
-        return _completed(np.mean(sources, axis=0), x[0], self.rate)
+        return _completed(_filter(x, rough, *self.filter)[0], x[0], self.rate)
 
 
 def fit_room(
@@ -61,14 +60,9 @@ def fit_room(
     """Return the filter, and the talkers in x as channel 0 has them."""
     progress(0.1)
     clusters, rough = _cluster(x, rate, talkers)
-    filters: list[Seats] = []
-    sources = np.zeros_like(rough)
-    for window in FILTER_WINDOWS:
-        progress(0.5 + 0.5 * len(filters) / len(FILTER_WINDOWS))
-        filtered, seats = _filter(x, rough, Framing(window, rate, TOP, sine=True))
-        sources += filtered / len(FILTER_WINDOWS)
-        filters.append(seats)
-    return RoomFilter(rate, clusters, filters), _completed(sources, x[0], rate)
+    progress(0.5)
+    sources, seats = _filter(x, rough, Framing(FILTER_WINDOW, rate, TOP, sine=True))
+    return RoomFilter(rate, clusters, seats), _completed(sources, x[0], rate)
 
 
 def _cluster(x: Real, rate: float, talkers: list[Bearings]) -> tuple[Seats, Real]:
@@ -76,20 +70,30 @@ def _cluster(x: Real, rate: float, talkers: list[Bearings]) -> tuple[Seats, Real
     X = framing.forward(x)
     whitening = Whitening.of(X)
     U = clustering.directions(whitening(X))
-    shares = _first_shares(X, framing.frequencies, talkers)
+    shares = _first_shares(X, U, whitening, framing.frequencies, talkers)
     shapes = clustering.shapes_of(U, shares)
-    for reach, n_steps in SCHEDULE:
-        steps = clustering.iterates(U, shapes, decay(framing.n_bins // BAND, reach), shares)
+    for reach, emphasis, n_steps in SCHEDULE:
+        pooling = decay(framing.n_bins // BAND, reach)
+        steps = clustering.iterates(U, shapes, pooling, shares, emphasis=emphasis)
         shapes, _, shares = solve(steps, tol=TOL, max_iter=n_steps).last
     return Seats(framing, whitening, shapes), _masked(framing, X, shares, x)
 
 
-def _first_shares(X: Spectra, frequencies: Real, talkers: list[Bearings]) -> Real:
-    """Share each point by how well its phases agree with the best of each talker's bearings."""
+def _first_shares(
+    X: Spectra, U: Real, whitening: Whitening, frequencies: Real, talkers: list[Bearings]
+) -> Real:
+    """Share each point by how well it agrees with the best of each talker's bearings.
+
+    Phases alone bear echo better, but microphones in one place differ only in level. Both count.
+    """
     cross = X[0] * X[1:].conj()
     phases = np.ascontiguousarray((cross / (np.abs(cross) + TINY)).swapaxes(0, 1))
-    matches = [(own.turns(frequencies)[1:].transpose(1, 2, 0) @ phases).real for own in talkers]
-    shares = np.exp(SHARPNESS / len(cross) * np.stack([m.max(axis=1) for m in matches], axis=1))
+    agreements = []
+    for bearings in talkers:
+        in_phase = (bearings.turns(frequencies)[1:].transpose(1, 2, 0) @ phases).real / len(cross)
+        expected = clustering.directions(whitening(bearings.steering(frequencies)))
+        agreements.append((in_phase / 2 + hermitian.traces_of_products(expected, U)).max(axis=1))
+    shares = np.exp(SHARPNESS * np.stack(agreements, axis=1))
     return shares / shares.sum(axis=1, keepdims=True)
 
 
@@ -108,7 +112,8 @@ def _filter(
     X = framing.forward(x)
     whitening = whitening or Whitening.of(X)
     Z = whitening(X)
-    shares = wiener.smoothed(powers_of(framing.forward(rough)) + TINY, NEIGHBOURS)
+    # Amplitudes, not powers: masks overstate the winner, and the steps can seldom undo that.
+    shares = wiener.smoothed(np.sqrt(powers_of(framing.forward(rough)) + TINY), NEIGHBOURS)
     shares *= 1 / shares.sum(axis=1, keepdims=True)
     Y: Complex = np.empty((len(rough), *Z.shape[1:]), dtype=Z.dtype)
     learnt = []
