@@ -17,7 +17,8 @@ from benchmarks.contaminate import KINDS, SFREQ, contaminated, gaze_map, score
 from benchmarks.tools import DATA, table, timed
 from bss.eeg.removal.estimation import ArtifactEstimator
 from bss.eeg.removal.subtraction import Removal
-from bss.files.clean import Job, Options, clean_file
+from bss.files.clean import clean_file
+from bss.files.job import Job, Options
 
 SEEDS = (211, 212, 213)
 REAL = {  # the channel that shows the blinks, their sign there, and the mains frequency

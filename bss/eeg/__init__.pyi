@@ -1,8 +1,12 @@
 from .components import Component as Component
+from .decomposition import Decomposition as Decomposition
 from .formats import load as load
 from .pipeline import clean as clean
 from .repairs.record import Hum as Hum
 from .repairs.record import Repair as Repair
 from .result import Cleaned as Cleaned
 from .simulation import simulate as simulate
+from .steps import decompose as decompose
+from .steps import label as label
+from .steps import remove as remove
 from .thresholds import Thresholds as Thresholds

@@ -1,6 +1,6 @@
 """The unmixing of a recording's good EEG channels, and the same thing as MNE's ICA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import mne
@@ -8,8 +8,9 @@ import numpy as np
 
 from bss.arrays import Mask, Real
 from bss.eeg.channels import Channels
-from bss.eeg.numerics import TINY_FLOAT64
+from bss.eeg.numerics import TINY, TINY_FLOAT64
 from bss.eeg.preprocessing.preparation import Prepared
+from bss.eeg.setup import Setup
 from bss.linalg import leading_signs, principal_axes
 from bss.separation.methods import separate
 from bss.separation.settings import Settings
@@ -23,17 +24,34 @@ ALWAYS_SUPPORTED = 8  # but not below this
 
 COVARIANCE_SAMPLES = 50_000  # at most
 RANK_RTOL = 1e-10  # of the largest variance; the filtered copy is in float32
+PROJECTOR_RTOL = 1e-12  # of the largest singular value; the channels' units differ by 1e6 at most
 
 
 @dataclass(frozen=True, eq=False)
 class Decomposition:
-    """Sources are `unmixing @ (volts - offsets)`, in the recording's own reference."""
+    """The independent components of a recording, or of several runs, in their own reference.
+
+    Attributes
+    ----------
+    unmixing : array, components x channels
+        Sources are `unmixing @ volts`, for the channels in `channels.names`.
+    mixing : array, channels x components
+        Each component's map.
+    method : str
+    bad_channels : dict of str
+        The EEG channels that were left out as bad, with the reason for each.
+    """
 
     channels: Channels
-    unmixing: Real  # components x channels
-    mixing: Real  # channels x components
+    unmixing: Real
+    mixing: Real
     offsets: Real  # zero, unless the recording has offsets that are larger than its EEG
     method: str
+    setup: Setup
+
+    @property
+    def bad_channels(self) -> dict[str, str]:
+        return self.setup.bad_channels
 
     def holds_most_of(self, pattern: Real) -> Mask:
         """Flag each component that makes up over half of a pattern over the channels."""
@@ -60,25 +78,39 @@ class Decomposition:
         return ica
 
     @classmethod
-    def from_mne(cls, ica: Any, channels: Channels, offsets: Real, method: str) -> "Decomposition":
-        scale, axes = ica.pre_whitener_.ravel(), ica.pca_components_[: ica.n_components_]
-        unmixing = ica.unmixing_matrix_ @ axes / scale
-        return cls(channels, unmixing, np.linalg.pinv(unmixing), offsets, method)
+    def from_mne(
+        cls, ica: Any, channels: Channels, offsets: Real, method: str, setup: Setup
+    ) -> "Decomposition":
+        # MNE's own first step holds any projectors, and the scaling or a noise covariance.
+        whitening = ica._pre_whiten(np.eye(len(ica.ch_names)))
+        axes = ica.pca_components_[: ica.n_components_]
+        unmixing = ica.unmixing_matrix_ @ axes @ whitening
+        mixing = np.linalg.pinv(whitening, PROJECTOR_RTOL) @ axes.T @ ica.mixing_matrix_
+        return cls(channels, unmixing, mixing, offsets, method, setup)
+
+    def of_unit_sources(self, prepared: Prepared) -> "Decomposition":
+        """Scale the components as a fit here does. The labels count on that."""
+        sizes = np.maximum(prepared.sources(self.unmixing).std(axis=1), TINY)
+        return replace(self, unmixing=self.unmixing / sizes[:, None], mixing=self.mixing * sizes)
 
 
-def decompose(prepared: Prepared, data: Real, method: str | None, seed: int) -> Decomposition:
+def offsets_of(prepared: Prepared, data: Real) -> Real:
+    offsets = np.array([data[:, k].mean() for k in prepared.picks])
+    return offsets * (np.abs(offsets) >= prepared.X[:, prepared.good].std(axis=1)).any()
+
+
+def fit(
+    prepared: Prepared, data: Real, method: str | None, seed: int, setup: Setup
+) -> Decomposition:
     """Fit the filtered copy of `data`, with no more components than it supports."""
     X = prepared.X[:, prepared.good]
-    offsets = np.array([data[:, k].mean() for k in prepared.picks])
-    if (np.abs(offsets) < X.std(axis=1)).all():
-        offsets[:] = 0
     supported = max(int(np.sqrt(X.shape[1] / SAMPLES_PER_WEIGHT)), ALWAYS_SUPPORTED)
     principal = principal_axes(np.cov(X[:, :: 1 + X.shape[1] // COVARIANCE_SAMPLES]))
-    rank = min(prepared.rank(data), principal.rank(rtol=RANK_RTOL))
+    rank = min(prepared.rank, principal.rank(rtol=RANK_RTOL))
     axes = principal.leading(min(rank, supported, MAX_COMPONENTS)).axes
     method = method or Settings.method
     reduced = X.T @ axes.astype(X.dtype)
-    fit = separate(
+    found = separate(
         reduced,
         method,
         tol=TOL,
@@ -88,7 +120,8 @@ def decompose(prepared: Prepared, data: Real, method: str | None, seed: int) -> 
         temporal=False,
         assess=False,
     )
-    mixing = axes @ fit.mixing
+    mixing = axes @ found.mixing
     mixing *= leading_signs(mixing)
     unmixing = np.linalg.pinv(mixing)
-    return Decomposition(prepared.channels, unmixing, mixing, offsets, method)
+    offsets = offsets_of(prepared, data)
+    return Decomposition(prepared.channels, unmixing, mixing, offsets, method, setup)

@@ -130,7 +130,7 @@ class Head:
 
         Each eye is a dipole and both move as one, which makes three fields.
         """
-        return self._best_fit(self._eye_fields, maps)
+        return self._best_fit(self.eye_fields, maps)
 
     def blink_fit(self, maps: Real) -> float:
         """The same for one field alone, which still says something on a small cap: a blink's."""
@@ -149,11 +149,11 @@ class Head:
 
     def dipole_fit(self, maps: Real) -> float:
         """The same for the best single dipole in the brain."""
-        return self._best_fit(self._brain_fields, maps)
+        return self._best_fit(self.brain_fields, maps)
 
     def beyond_the_eyes(self, X: Real) -> Real:
         """Return the potentials of channels x samples, less whatever the eyes could have made."""
-        basis = self._eye_fields[len(EYE_SHIFTS) // 2]
+        basis = self.usual_eye_fields
         return (self._to_electrodes - basis @ basis.T @ self._to_electrodes).astype(X.dtype) @ X
 
     def has_neighbours(self, electrode: int) -> bool:
@@ -166,11 +166,17 @@ class Head:
         return np.sum([self._dipole_fields(eye + np.array(EYE_SHIFTS)) for eye in EYES], axis=0)
 
     @cached_property
-    def _eye_fields(self) -> Real:
+    def eye_fields(self) -> Real:
+        """An orthonormal basis, electrodes x 3, for each place that the eyes may have."""
         return self._bases(self._eye_dipoles)
 
+    @property
+    def usual_eye_fields(self) -> Real:
+        return self.eye_fields[len(EYE_SHIFTS) // 2]
+
     @cached_property
-    def _brain_fields(self) -> Real:
+    def brain_fields(self) -> Real:
+        """The same for each place in the brain."""
         return self._bases(self._dipole_fields(_brain_grid()))
 
     def _dipole_fields(self, places: Real) -> Real:

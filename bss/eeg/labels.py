@@ -18,7 +18,7 @@ from bss.eeg.removal.estimation import ArtifactEstimator
 from bss.signal.filters import band
 
 
-def label(
+def labelled(
     decomposition: Decomposition, prepared: Prepared, data: Real, channels: Channels, whole: bool
 ) -> list[Component]:
     """Label the components. `data` and `channels` are all the recording's, with any EOG and ECG."""
@@ -38,6 +38,16 @@ def label(
 
 def kept(component: Component, why: str) -> Component:
     return replace(component, removed=False, reason=f"{component.reason}; kept, as {why}")
+
+
+def overruled(component: Component, removed: bool) -> Component:
+    """The user's word stands in for the evidence, and for the check."""
+    if removed == component.removed:
+        return component
+    reason = f"{'removed' if removed else 'kept'} on request; before, {component.reason}"
+    return replace(
+        component, reason=reason, removed=removed, mostly_brain=False, throughout=removed
+    )
 
 
 def _decide(index: int, features: Features, variance: float) -> Component:

@@ -1,38 +1,33 @@
-"""Cleaning from end to end: prepare, decompose, label, estimate and check, remove, measure.
+"""Cleaning from end to end: prepare, repair, decompose, label, remove, rebuild, measure.
 
-Artifacts are removed as independent components, after Jung et al. (2000). The fit sees a copy
-high-passed at 1 Hz, as Winkler et al. (2015) advise, and is applied to the unfiltered recording.
+Hum, pops and bursts are repaired first, since they have no lasting maps. Other artifacts are
+removed as independent components, after Jung et al. (2000). The fit sees a copy high-passed at
+1 Hz, as Winkler et al. (2015) advise, and is applied to the unfiltered recording.
 """
 
-import shutil
 from collections.abc import Sequence
-from math import prod
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-import mne
-import numpy as np
-
 from bss.eeg import saved
-from bss.eeg.channels import Montage, describe
-from bss.eeg.components import ARTIFACTS, Component, chosen_artifacts
-from bss.eeg.decomposition import Decomposition, decompose
-from bss.eeg.formats import mne_warnings
-from bss.eeg.labels import kept, label
-from bss.eeg.preprocessing.holes import Holes
-from bss.eeg.preprocessing.orientation import facing_forwards
-from bss.eeg.preprocessing.preparation import prepare
-from bss.eeg.preprocessing.validation import check
-from bss.eeg.recording import Recording, samples_of, shape_of
+from bss.eeg.channels import Montage
+from bss.eeg.components import ARTIFACTS, Component
+from bss.eeg.decomposition import Decomposition, fit
+from bss.eeg.labels import kept, labelled
+from bss.eeg.recording import Recording
 from bss.eeg.removal.effect import measure
 from bss.eeg.removal.estimation import ArtifactEstimator
 from bss.eeg.removal.subtraction import Removal
+from bss.eeg.repairs.marks import as_repairs
+from bss.eeg.repairs.rebuilding import rebuild
+from bss.eeg.repairs.stages import Repaired
 from bss.eeg.result import Cleaned
+from bss.eeg.run import Run
+from bss.eeg.setup import Setup
 from bss.eeg.thresholds import Thresholds
 from bss.errors import InputError
-
-DISK_MARGIN = 1.1  # times the size of a memory map must be free
 
 
 def clean(
@@ -49,7 +44,7 @@ def clean(
     seed: int = 0,
     memmap: str | PathLike[str] | None = None,
 ) -> Cleaned:
-    """Remove eye, muscle, heart, line and channel noise from MNE's Raw or Epochs, in a copy.
+    """Remove eyes, muscle, heart, hum, pops, bursts and bad channels from a copy of a recording.
 
     Parameters
     ----------
@@ -60,10 +55,12 @@ def clean(
     remove : {"partial", "whole"}
         `"partial"` takes only the artifact's share of a component; `"whole"` projects it out.
     artifacts : str, list of str, or None
-        The kinds to remove, from `"eye"`, `"muscle"`, `"heart"`, `"line"` and `"channel"`, as a
-        list or with commas between. By default, all.
+        The kinds to remove, as a list or with commas between; by default, all. `"eye"`, `"muscle"`,
+        `"heart"`, `"line"` and `"channel"` go as components. `"hum"`, `"electrode"`, `"burst"` and
+        `"bad-channel"` are repaired around the ICA.
     strength : {"default", "strong"} or None
-        How much the repair of bursts takes.
+        `"strong"` also takes bursts with smooth maps, for studies of movement. It endangers
+        K-complexes, spikes and seizures.
     thresholds : Thresholds or None
         How much evidence to ask for, such as `Thresholds(eye_field=0.95)`.
     channels : list of str, or None
@@ -71,7 +68,8 @@ def clean(
     montage : str, path, DigMontage or None
         Electrode positions: the name of one of MNE's montages, a file, or a `DigMontage`.
     components : str, path or None
-        A components TSV saved for this recording, to apply instead of a new fit.
+        A components TSV saved for this recording, to apply instead of a new fit. It comes after
+        the same repairs as its fit did, less any that `artifacts` leaves out.
     seed : int
         Chooses where the fit starts.
     memmap : str, path or None
@@ -105,69 +103,78 @@ def clean(
     >>> cleaned.effect.blinks_gone > 0.8
     True
     """
-    if not isinstance(recording, Recording):
-        raise InputError(
-            f"clean takes MNE's Raw or Epochs, not {type(recording).__name__}. For a file, "
-            "call bss.eeg.load first."
+    require_way_to_remove(remove)
+    setup = Setup.of(artifacts, strength, thresholds, channels, montage)
+    run = Run.load(recording, setup, memmap)
+    if components is None:
+        repaired = run.repaired(setup)
+        setup = replace(setup, bad_channels=repaired.prepared.bad_channels)
+        decomposition = fit(repaired.prepared, run.data, method, seed, setup)
+        found = labelled(
+            decomposition, repaired.prepared, run.data, run.channels, remove == "whole"
         )
+        return finish(run, repaired, decomposition, found, remove)
+
+    earlier = saved.read(Path(components), run.recording)
+    setup = setup.after(earlier.repairs, strength)
+    repaired = run.repaired(setup, earlier.ica.ch_names)
+    decomposition = Decomposition.from_mne(
+        earlier.ica, repaired.prepared.channels, earlier.offsets, earlier.method, setup
+    )
+    return finish(run, repaired, decomposition, earlier.components, remove, earlier.remarks)
+
+
+def require_way_to_remove(remove: str) -> None:
     if remove not in ("partial", "whole"):
         raise InputError(f"remove must be 'partial' or 'whole', not {remove!r}.")
-    if strength not in (None, "default", "strong"):
-        raise InputError(f"strength must be 'default' or 'strong', not {strength!r}.")
-    kinds = chosen_artifacts(artifacts)
-    thresholds = thresholds or Thresholds()
-    if not isinstance(thresholds, Thresholds):
-        raise InputError(f"thresholds must be a bss.eeg.Thresholds, not {thresholds!r}.")
-    described = describe(recording.info, channels, montage)
-    check(recording, described)
-    with mne_warnings.losses() as losses:
-        recording = recording.copy().load_data(**_on_disk(recording, memmap))
-    check(recording, described)  # loading may have dropped epochs
-    data = samples_of(recording)
-    whole = remove == "whole"
-    holes = Holes.fill(recording, described)
 
-    earlier = None if components is None else saved.read(Path(components), recording)
-    use = earlier.ica.ch_names if earlier else None
-    prepared = facing_forwards(prepare(recording, described, thresholds, use, holes.joins))
-    signature = saved.Signature.of(recording, prepared.channels.names)
-    if earlier:
-        decomposition = Decomposition.from_mne(
-            earlier.ica, prepared.channels, earlier.offsets, earlier.method
-        )
-        labelled = earlier.components
-    else:
-        decomposition = decompose(prepared, data, method, seed)
-        labelled = label(decomposition, prepared, data, described, whole)
-    labelled = [_unless_unchosen(component, kinds) for component in labelled]
 
-    after, put_back = prepared.X, 0.0
-    if any(component.removed for component in labelled):
-        estimator = ArtifactEstimator(decomposition, labelled, prepared, kinds)
-        put_back = Removal(estimator, described.of_type("ecg"), whole).apply(recording)
-        after = prepared.excerpt.take(data, prepared.picks)
-    holes.put_back(recording)
-    recording.info["bads"] = [
-        *recording.info["bads"],
-        *(name for name in prepared.bad_channels if name not in recording.info["bads"]),
-    ]
-    remarks = (earlier.remarks if earlier else ()) + holes.remarks(recording.info["sfreq"])
+def finish(
+    run: Run,
+    repaired: Repaired,
+    decomposition: Decomposition,
+    components: list[Component],
+    remove: str,
+    remarks: tuple[str, ...] = (),
+) -> Cleaned:
+    """Remove components from a repaired run, rebuild its bad channels, and give the account."""
+    recording, prepared, setup = run.recording, repaired.prepared, decomposition.setup
+    components = [_unless_unchosen(component, setup.artifacts) for component in components]
+    after, put_back, changed = prepared.X, 0.0, set(repaired.changed_rows)
+    if any(component.removed for component in components):
+        estimator = ArtifactEstimator(decomposition, components, prepared, setup.artifacts)
+        removal = Removal(estimator, run.channels.of_type("ecg"), remove == "whole")
+        put_back = removal.apply(recording)
+        after = prepared.excerpt.take(run.data, prepared.picks)
+        changed.update(prepared.picks)
+    rebuilt: list[int] = []
+    stood_aside = repaired.stood_aside
+    if "bad channel" in setup.artifacts:
+        rebuilt, why_not = rebuild(run.data, run.channels, prepared)
+        stood_aside = stood_aside | ({"bad channel": why_not} if why_not else {})
+    repairs = as_repairs(repaired.spots, rebuilt, recording)
+    names = [run.channels.names[row] for row in rebuilt]
+    run.close([name for name in prepared.bad_channels if name not in names], repairs)
     return Cleaned(
         recording=recording,
-        components=labelled,
-        effect=measure(prepared, after, put_back),
+        components=components,
+        effect=measure(prepared, repaired.before, after, put_back),
         remove=remove,
-        artifacts=kinds,
-        channels=described,
+        artifacts=setup.artifacts,
+        channels=run.channels,
         decomposition=decomposition,
         prepared=prepared,
-        before=prepared.X,
+        before=repaired.before,
         after=after,
-        changed_rows=prepared.picks if any(c.removed for c in labelled) else [],
-        strength=strength or "default",
-        signature=signature,
-        remarks=remarks,
-        file_warnings=tuple(losses),
+        signature=run.signature(prepared.channels.names),
+        changed_rows=sorted(changed.union(rebuilt)),
+        strength=setup.strength,
+        repairs=repairs,
+        rebuilt=names,
+        hum=repaired.hum,
+        stood_aside=stood_aside,
+        remarks=remarks + run.holes.remarks(recording.info["sfreq"]),
+        file_warnings=run.losses,
     )
 
 
@@ -175,20 +182,3 @@ def _unless_unchosen(component: Component, kinds: Sequence[str]) -> Component:
     if component.removed and component.label in ARTIFACTS and component.label not in kinds:
         return kept(component, "that kind of artifact was not chosen")
     return component
-
-
-def _on_disk(recording: Recording, memmap: str | PathLike[str] | None) -> dict[str, Path]:
-    """Return the options that make MNE load a recording into a file."""
-    if memmap is None or recording.preload or not isinstance(recording, mne.io.BaseRaw):
-        return {}
-    path = Path(memmap)
-    needed = np.dtype(np.float64).itemsize * prod(shape_of(recording))
-    if path.exists():
-        raise InputError(f"{path} exists. Give memmap the name of a new file.")
-    # A memory map answers a full disk by killing the process.
-    if shutil.disk_usage(path.parent).free < DISK_MARGIN * needed:
-        raise InputError(
-            f"This recording needs {needed / 1e9:.1f} GB of scratch space where the results go, "
-            "and there is less. Make room, or write to another disk."
-        )
-    return {"memmap": path}

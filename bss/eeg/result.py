@@ -18,8 +18,9 @@ from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition
 from bss.eeg.preprocessing.orientation import misplaced_blinks
 from bss.eeg.preprocessing.preparation import Prepared
-from bss.eeg.recording import Recording
+from bss.eeg.recording import Recording, shape_of
 from bss.eeg.removal.effect import Effect
+from bss.eeg.repairs import sentences
 from bss.eeg.repairs.record import Hum, Repair
 from bss.errors import option
 
@@ -44,6 +45,16 @@ class Cleaned:
         "partial" or "whole".
     artifacts : tuple of str
         The kinds that were chosen.
+    strength : str
+        "default" or "strong".
+    repairs : list of Repair
+        The stretches and channels that were repaired or marked as bad, in order of time.
+    rebuilt : list of str
+        The bad channels that were rebuilt from the others.
+    hum : Hum or None
+        The mains hum that was subtracted.
+    stood_aside : dict of str
+        Each chosen stage that could not work on this recording, with the reason.
     """
 
     recording: Recording
@@ -92,9 +103,9 @@ class Cleaned:
 
     @property
     def bad_channels(self) -> dict[str, str]:
-        """The EEG channels that were left out and passed through, with the reason for each.
+        """The EEG channels that were left out of the fit as bad, with the reason for each.
 
-        They are also in the cleaned recording's `info["bads"]`.
+        Those that are not `rebuilt` passed through, and are in the recording's `info["bads"]`.
         """
         return self.prepared.bad_channels
 
@@ -145,7 +156,13 @@ class Cleaned:
         lines = [f"{what} {len(self.removed)} of {len(self.components)} components: {kinds}."]
         if not counts:
             lines = [f"None of the {len(self.components)} components was removed."]
-        return [*lines, *self.effect.sentences(), *self._notes(), *self.remarks]
+        return [
+            *self._on_repairs(),
+            *lines,
+            *self.effect.sentences(),
+            *self._notes(),
+            *self.remarks,
+        ]
 
     def warnings(self) -> list[str]:
         """Say what needs a look: data that were lost on reading, or blinks that stayed.
@@ -155,6 +172,16 @@ class Cleaned:
         list of str
         """
         return [*self.file_warnings, *self._warnings_on_blinks()]
+
+    def _on_repairs(self) -> Iterator[str]:
+        n_epochs, _, n_times = shape_of(self.recording)
+        seconds = n_epochs * n_times / self.recording.info["sfreq"]
+        yield from sentences.on_hum(self.hum)
+        yield from sentences.on_stretches(self.repairs, seconds)
+        if rebuilt := [f"{name} ({self.bad_channels[name]})" for name in self.rebuilt]:
+            yield f"Bad channels, rebuilt from the others: {listed(rebuilt)}."
+        if self.strength == "strong" and "burst" in {*self.artifacts} - {*self.stood_aside}:
+            yield sentences.STRONG
 
     def _warnings_on_blinks(self) -> list[str]:
         if "eye" not in self.artifacts:
@@ -184,10 +211,12 @@ class Cleaned:
             yield f"Labelled as artifacts but kept (see their reasons): component {listed(kept)}."
         if doubtful:
             yield f"Kept, as the evidence of an artifact is split: component {listed(doubtful)}."
-        if excerpt.hum:
+        if excerpt.hum and not self.hum:
             yield f"Mains hum at {excerpt.hum:.0f} Hz was kept out of the fit, not filtered out."
-        if bad := [f"{name} ({why})" for name, why in self.bad_channels.items()]:
+        marked = (item for item in self.bad_channels.items() if item[0] not in self.rebuilt)
+        if bad := [f"{name} ({why})" for name, why in marked]:
             yield f"Bad channels, left as they were: {listed(bad)}."
+        yield from sentences.on_standing_aside(self.stood_aside)
         if left_out := [f"{name} ({why})" for name, why in self.prepared.left_out.items()]:
             yield f"Not bad, but left out and as they were: {listed(left_out)}."
         if seconds := np.sum(~self.prepared.good) / excerpt.rate:

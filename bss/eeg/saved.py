@@ -20,7 +20,7 @@ from bss.eeg.decomposition import Decomposition
 from bss.eeg.recording import Recording, samples_of
 from bss.errors import InputError, option
 
-VERSION, TABLE_VERSION = 2, 1
+VERSION, TABLE_VERSION = 3, 1
 TABLE_SUFFIX, ICA_SUFFIX = "_components.tsv", "-ica.fif"
 COLUMNS = ("component", "type", "description", "status", "status_description", "ic_type",
            "variance_percent", "decomposition")  # fmt: skip
@@ -64,6 +64,7 @@ class Saved:
     method: str
     components: list[Component]
     remarks: tuple[str, ...]
+    repairs: dict[str, Any]  # those before the fit; there were none before format 3
 
 
 def ica_beside(table: Path) -> Path:
@@ -112,6 +113,7 @@ def write(
             "decomposition": name,
             "method": fit.method,
             "offsets": fit.offsets.tolist(),
+            "repairs": fit.setup.repairs,
             "recording": asdict(signature),
             "components": [asdict(component) for component in components],
         }
@@ -136,7 +138,8 @@ def read(path: Path, recording: Recording) -> Saved:
         raise _of_another_recording(path, "it has these channels, but other samples")
     ica.pre_whitener_ *= scales[:, None]
     remarks = (OLD_LABELS,) if stored["bss_format"] == 1 else ()
-    return Saved(ica, scales * stored["offsets"], stored["method"], _edited(table, stored), remarks)
+    offsets, repairs = scales * stored["offsets"], stored.get("repairs", {})
+    return Saved(ica, offsets, stored["method"], _edited(table, stored), remarks, repairs)
 
 
 def _of_another_recording(table: Path, problem: str) -> InputError:
@@ -156,7 +159,7 @@ def _read_ica(path: Path) -> tuple[Any, dict[str, Any]]:
         version = stored["bss_format"]
     except Exception:  # MNE raises whatever a damaged file leads to
         raise InputError(f"{path} is damaged, or not from bss. Clean the recording anew.") from None
-    if version not in (1, VERSION):
+    if version not in (1, 2, VERSION):
         raise InputError(
             f"{path} is in format {version}, and this bss reads up to {VERSION}. Upgrade it."
         )

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import bss
 from benchmarks.contaminate import contaminated, score
+from bss.eeg.components import ARTIFACTS
 from bss.eeg.preprocessing import excerpt
 from bss.signal.filters import band
 
@@ -80,11 +81,13 @@ def test_whole_removal_is_the_projection_of_mne(simulated, tmp_path):
     assert_allclose(cleaned.raw.get_data().mean(axis=0), 0, atol=1e-10)
 
 
-def test_offsets_drift_and_hum_pass_through(simulated, cleaned):
+def test_offsets_drift_and_hum_that_is_not_chosen_pass_through(simulated, cleaned):
     rng, t = np.random.default_rng(0), simulated.raw.times
     extra = rng.normal(0, 0.02, (19, 1)) + rng.normal(0, 2e-5, (19, 1)) * t
     extra += rng.normal(0, 2e-4, (19, 1)) * np.sin(2 * np.pi * 60 * t + rng.normal(0, 1, (19, 1)))
-    result = bss.eeg.clean(like(simulated.raw, simulated.raw.get_data() + extra))
+    result = bss.eeg.clean(
+        like(simulated.raw, simulated.raw.get_data() + extra), artifacts=ARTIFACTS
+    )
     assert result.prepared.excerpt.hum == pytest.approx(60, abs=0.01)
     assert cleaned.prepared.excerpt.hum is None
     assert gain(result.raw.get_data() - extra, simulated) > 10
@@ -97,7 +100,7 @@ def test_strong_hum_that_is_off_its_frequency_or_aliased(small, mains, rate):
     hum = np.linspace(1e-3, 3e-3, 6)[:, None] * np.sin(2 * np.pi * mains * raw.times + np.c_[:6])
     humming = bss.eeg.clean(like(raw, raw.get_data() + hum))
     assert humming.effect.blinks_gone > 0.88
-    assert band(humming.raw.get_data() - hum, rate, 1, 20)[0].std() < 0.5 * raw.get_data()[0].std()
+    assert humming.raw.get_data()[0].std() < 0.5 * raw.get_data()[0].std()
 
 
 @pytest.mark.parametrize("names", ["Fp1 Fp2 C3", "Fp1 Fp2 F3 O1"])
@@ -107,7 +110,9 @@ def test_blinks_go_where_most_channels_are_frontal(simulated, names):
 
 def test_mne_is_not_told_to_project_out_brain_signal():
     dirty, _ = contaminated(7, 8)
-    partial, whole = (bss.eeg.clean(dirty, remove=remove) for remove in ("partial", "whole"))
+    partial, whole = (
+        bss.eeg.clean(dirty, remove=remove, artifacts=ARTIFACTS) for remove in ("partial", "whole")
+    )
     assert len(partial.removed) > len(whole.removed) > 0
     assert_allclose(partial.to_mne().apply(dirty).get_data(), whole.raw.get_data(), atol=1e-12)
 
@@ -124,7 +129,8 @@ def test_bad_channels_and_stretches_are_left_out(simulated):
     assert not cleaned.prepared.good[[5100, 10_500]].any()
     assert cleaned.prepared.good.mean() > 0.8
     assert cleaned.effect.blinks_gone > 0.9
-    assert_array_equal(cleaned.raw.get_data()[4:8], X[4:8])
+    assert (cleaned.rebuilt, cleaned.raw.info["bads"]) == (["P7", "P8"], ["O2", "O1"])
+    assert_array_equal(cleaned.raw.get_data()[6:8], X[6:8])
 
 
 def test_a_jump_in_the_offsets_and_a_long_silence_do_no_harm(simulated):
@@ -145,7 +151,7 @@ def test_heart_line_and_channel_noise(simulated):
     dirty = type(simulated)(like(simulated.raw, X), simulated.truth)
     with_ecg = like(dirty.raw, np.vstack([X, 1e-3 * ecg]), [*dirty.raw.ch_names, "ECG ECG"])
     for raw in (dirty.raw, with_ecg):
-        cleaned = bss.eeg.clean(raw)
+        cleaned = bss.eeg.clean(raw, artifacts=ARTIFACTS)
         assert labels(cleaned) == {"heart", "line", "channel noise"}
         assert gain(cleaned.raw.get_data()[:19], dirty) > 7
     assert any("ECG channel" in component.reason for component in cleaned.removed)

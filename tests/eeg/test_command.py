@@ -57,7 +57,7 @@ def test_a_table_edited_in_place_is_applied_without_a_fit(command, edf, tmp_path
     command("clean", edf, "-o", out := tmp_path / "out")
     table = out / f"{edf.stem}_components.tsv"
     table.write_text(edited := table.read_text().replace("\tbad\t", "\tGood \t"))
-    monkeypatch.setattr("bss.eeg.pipeline.decompose", None)
+    monkeypatch.setattr("bss.eeg.pipeline.fit", None)
     assert "--components" in command("clean", edf, "-o", out)[2]
     code, _, errors = command("clean", edf, "-o", out, "--components", table, "--overwrite")
     assert code == 0

@@ -66,7 +66,7 @@ def test_a_flat_reference_is_not_bad_but_a_dead_electrode_is():
             X -= X[raw.ch_names.index("T7")] + 1e-5 * np.sin(raw.times)
             X[row] = 0
             dead = bss.eeg.clean(mne.io.RawArray(X, raw.info))
-            verdicts.append((not referenced.raw.info["bads"], name in dead.raw.info["bads"]))
+            verdicts.append((not referenced.bad_channels, name in dead.bad_channels))
     assert (np.mean(verdicts, axis=0) > 0.9).all()
 
 

@@ -1,12 +1,12 @@
 """From a recording to the channels and samples that a fit can trust."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
 
 from bss.arrays import Indices, Mask, Real
-from bss.eeg.channels import Channels
+from bss.eeg.channels import Channels, listed
 from bss.eeg.events.blinks import blinks_in_eog, find_blinks
 from bss.eeg.events.pulses import Pulses
 from bss.eeg.head import Head
@@ -18,12 +18,14 @@ from bss.eeg.preprocessing.joins import NO_EVENTS, in_short_segments, marked_joi
 from bss.eeg.preprocessing.validation import has_values, require_channels, require_length
 from bss.eeg.recording import Recording, samples_of
 from bss.eeg.thresholds import Thresholds
+from bss.errors import InputError
 from bss.separation.preprocessing.whitening import digitised_rank
 from bss.signal.filters import band
 
 SLOW_BELOW = 8  # Hz: the delta and theta bands, where the eyes are strongest
 RANK_SAMPLES = 8192  # at most, from which the rank is judged
 JOLT_LEEWAY = 1.5  # a recording that is just long enough is not refused for a jolt or two
+MARKED = "marked as bad"
 NOT_FITTED = "not in the decomposition"
 NOT_BAD = (REFERENCE, NOT_FITTED)
 
@@ -37,7 +39,9 @@ class Prepared:
     channels: Channels
     X: Real  # channels x samples
     wideband: Real  # the same with its slow waves
-    good: Mask  # flags the samples outside bad stretches
+    usable: Mask  # flags the samples outside bad annotations and silences
+    good: Mask  # and of those, the ones outside bad stretches
+    unfiltered: Real  # a few samples x channels, which still show how finely they were stored
     unused: dict[str, str]  # the other EEG channels, with the reason for each
     thresholds: Thresholds
     eog_picks: list[int]
@@ -102,12 +106,28 @@ class Prepared:
     def sources(self, unmixing: Real) -> Real:
         return unmixing.astype(self.X.dtype) @ self.X[:, self.good]
 
-    def rank(self, data: Real) -> int:
-        """Judge by the unfiltered samples: they still show how finely they were stored."""
-        some = np.flatnonzero(self.good)[:: 1 + self.good.sum() // RANK_SAMPLES]
-        epochs = np.array(self.excerpt.pieces)[some // self.excerpt.piece_length, 0]
-        rows = data[epochs, :, self.excerpt.indices[some]][:, self.picks]
-        return digitised_rank(rows)
+    @cached_property
+    def rank(self) -> int:
+        return digitised_rank(self.unfiltered)
+
+    def without(self, bad: dict[str, str]) -> "Prepared":
+        """Leave out more channels, given by name with the reason for each."""
+        kept = [k for k, name in enumerate(self.channels.names) if name not in bad]
+        return replace(
+            self,
+            picks=[self.picks[k] for k in kept],
+            channels=self.channels.select(kept),
+            X=self.X[kept],
+            wideband=self.wideband[kept],
+            unfiltered=self.unfiltered[:, kept],
+            unused=self.unused | bad,
+        )
+
+    def taken_again(self, data: Real) -> "Prepared":
+        """Return the same excerpt of samples that were repaired since."""
+        X, wideband = self.excerpt.take_bands(data, self.picks, [LOW, WIDEBAND_LOW])
+        good = _outside_bad_stretches(X, self.usable, self.excerpt.rate, self.head)
+        return replace(self, X=X, wideband=wideband, good=good)
 
 
 def prepare(
@@ -122,9 +142,11 @@ def prepare(
     `joins` are any besides those that its annotations mark.
     """
     data, eeg = samples_of(recording), channels.of_type("eeg")
-    bad = {k: "marked as bad" for k in eeg if channels.names[k] in recording.info["bads"]}
+    bad = {k: MARKED for k in eeg if channels.names[k] in recording.info["bads"]}
     bad |= {k: "no values" for k in eeg if k not in bad and not has_values(recording, k)}
     picks = [k for k in eeg if k not in bad] if use is None else [*map(channels.names.index, use)]
+    if empty := [channels.names[k] for k in picks if k in bad and not has_values(recording, k)]:
+        raise InputError(f"The decomposition needs {listed(empty)}, with no values here. Fit anew.")
     bad = {k: why for k, why in bad.items() if k not in picks}
     require_channels(picks, bad, channels)
     # Channels that an earlier fit left out are looked at too, to say again why.
@@ -132,8 +154,8 @@ def prepare(
     joins = np.union1d(marked_joins(recording, rows), within(joins, 0, data.shape[-1]))
     excerpt = Excerpt.of(data, recording.info["sfreq"], rows, joins)
     X, wideband = excerpt.take_bands(data, rows, [LOW, WIDEBAND_LOW])
-    good = _usable_samples(recording, excerpt, picks)
-    found = bad_channels(X[:, good], channels.select(rows))
+    usable = _usable_samples(recording, excerpt, picks)
+    found = bad_channels(X[:, usable], channels.select(rows))
     unused = {rows[row]: why for row, why in found.items()}
     if use is not None:
         unused = {k: unused.get(k, NOT_FITTED) for k in rows[len(picks) :]}
@@ -142,13 +164,25 @@ def prepare(
         X, wideband, picks = X[used], wideband[used], [k for k in rows if k not in unused]
     require_channels(picks, bad | unused, channels)
     fitted = channels.select(picks)
-    good[good] = ~bad_stretches(X[:, good], excerpt.rate, Head.of(fitted))
+    good = _outside_bad_stretches(X, usable, excerpt.rate, Head.of(fitted))
     seconds = good.sum() / excerpt.rate
     require_length(seconds, len(picks), " outside its bad stretches", JOLT_LEEWAY)
     reasons = {channels.names[k]: why for k, why in sorted((bad | unused).items())}
     eog_picks = channels.of_type("eog")
     eog = excerpt.take_bands(data, eog_picks, [LOW, WIDEBAND_LOW])
-    return Prepared(excerpt, picks, fitted, X, wideband, good, reasons, thresholds, eog_picks, eog)
+    some = np.flatnonzero(good)[:: 1 + good.sum() // RANK_SAMPLES]
+    epochs = np.array(excerpt.pieces)[some // excerpt.piece_length, 0]
+    unfiltered = data[epochs, :, excerpt.indices[some]][:, picks]
+    return Prepared(
+        excerpt, picks, fitted, X, wideband, usable, good, unfiltered, reasons, thresholds,
+        eog_picks, eog,
+    )  # fmt: skip
+
+
+def _outside_bad_stretches(X: Real, usable: Mask, rate: float, head: Head) -> Mask:
+    good = usable.copy()
+    good[usable] = ~bad_stretches(X[:, usable], rate, head)
+    return good
 
 
 def _usable_samples(recording: Recording, excerpt: Excerpt, picks: list[int]) -> Mask:

@@ -16,6 +16,14 @@ ENOUGH_SECONDS = 120  # for any number of channels
 MAX_CHANNELS = 1024
 
 
+def require_recording(recording: object) -> None:
+    if not isinstance(recording, Recording):
+        raise InputError(
+            f"Cleaning takes MNE's Raw or Epochs, not {type(recording).__name__}. For a file, "
+            "call bss.eeg.load first."
+        )
+
+
 def check(recording: Recording, channels: Channels) -> None:
     """Refuse what cannot be cleaned, before any sample is read."""
     n_eeg, rate = len(channels.of_type("eeg")), recording.info["sfreq"]

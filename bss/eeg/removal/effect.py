@@ -57,9 +57,9 @@ class Effect:
         return sentences
 
 
-def measure(prepared: Prepared, after: Real, put_back: float) -> Effect:
-    """Compare the filtered copy with the same after cleaning."""
-    before, rate, good = prepared.X, prepared.excerpt.rate, prepared.good
+def measure(prepared: Prepared, before: Real, after: Real, put_back: float) -> Effect:
+    """Compare the filtered copy before any repair with the same after all of the cleaning."""
+    rate, good = prepared.excerpt.rate, prepared.good
     blinks = np.flatnonzero(good)[prepared.blinks]
     away = good & ~widened(flagged(blinks, len(good)), rate, AWAY_SECONDS)
     changes = _changes(before, after, rate, away if away.sum() > rate else good)

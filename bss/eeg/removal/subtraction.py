@@ -3,15 +3,15 @@
 To take whole components is the projection of Jung et al. (2000).
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import mne
 import numpy as np
 
 from bss.arrays import Indices, Mask, Real
 from bss.eeg.artifacts import heart
+from bss.eeg.blocks import BLOCK_SECONDS, fading_blocks
 from bss.eeg.components import ARTIFACTS
 from bss.eeg.preprocessing.joins import (
     NO_EVENTS,
@@ -25,7 +25,6 @@ from bss.eeg.recording import Recording, samples_of
 from bss.eeg.removal.drift import without_drift, without_glitches
 from bss.eeg.removal.estimation import ArtifactEstimator
 
-BLOCK_SECONDS = 120  # which bounds the memory
 CONTEXT_SECONDS = 15  # to either side of a block, in which filters settle
 # Heuristics, set with the benchmarks' recordings and simulations in view.
 # Jumps from one sample to the next that no such source makes, in its standard deviations.
@@ -53,7 +52,7 @@ class Removal:
     def _from_continuous(self, data: Real) -> float:
         pending, put_back = None, 0.0
         # A block needs its neighbours unchanged, so each is subtracted after the next is read.
-        for span, weights in _blocks(data.shape[-1], self.rate):
+        for span, weights in fading_blocks(data.shape[-1], self.rate, CONTEXT_SECONDS):
             joins = within(self.estimator.prepared.excerpt.recording_joins, span.start, span.stop)
             artifacts, leaked = self._artifacts(data[..., span], joins, continuous=True)
             put_back += float(leaked @ weights)
@@ -65,19 +64,14 @@ class Removal:
         return put_back
 
     def _from_epochs(self, epochs: mne.BaseEpochs) -> float:
-        """Where the mean of each epoch's baseline is zero, it stays so."""
         data = samples_of(epochs)
         n_times = data.shape[-1]
-        first, last = epochs.baseline or (np.inf, np.inf)
-        baseline = (epochs.times >= first) & (epochs.times <= last)
         n_blocks = int(len(data) * n_times / (BLOCK_SECONDS * self.rate))
         put_back = 0.0
         for block in np.array_split(data, np.clip(n_blocks, 1, len(data))):
             joins = n_times * np.arange(1, len(block))
             artifacts, leaked = self._artifacts(block, joins, continuous=False)
             put_back += float(leaked.sum())
-            if baseline.any():
-                artifacts -= artifacts[..., baseline].mean(axis=-1, keepdims=True)
             self._subtract(block, artifacts)
         return put_back
 
@@ -145,14 +139,3 @@ def _untouched(eeg: Real, joins: Indices, rate: float, continuous: bool) -> Mask
         for part in segments(len(flags), joins):
             flags[part] |= not np.ptp(eeg[..., part], axis=-1).any()
     return flags
-
-
-def _blocks(n_times: int, rate: float) -> Iterator[tuple[slice, Real]]:
-    """Yield overlapping spans, with weights that fade over a second and add up to one."""
-    edges = np.linspace(0, n_times, max(1, int(n_times / (BLOCK_SECONDS * rate))) + 1).astype(int)
-    context = round(CONTEXT_SECONDS * rate)
-    for start, stop in pairwise(edges):
-        times = np.arange(max(start - context, 0), min(stop + context, n_times))
-        begun = np.clip((times - start) / rate + 0.5, 0, 1) if start else np.ones(len(times))
-        ended = np.clip((times - stop) / rate + 0.5, 0, 1) if stop < n_times else 0
-        yield slice(times[0], times[-1] + 1), begun - ended

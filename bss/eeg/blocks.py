@@ -1,0 +1,23 @@
+"""A long recording in overlapping blocks, which bounds the memory of whatever works on it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from bss.arrays import Real
+
+BLOCK_SECONDS = 120
+
+
+def fading_blocks(
+    n_times: int, rate: float, context_seconds: float
+) -> Iterator[tuple[slice, Real]]:
+    """Yield overlapping spans, with weights that fade over a second and add up to one."""
+    edges = np.linspace(0, n_times, max(1, int(n_times / (BLOCK_SECONDS * rate))) + 1).astype(int)
+    context = round(context_seconds * rate)
+    for start, stop in pairwise(edges):
+        times = np.arange(max(start - context, 0), min(stop + context, n_times))
+        begun = np.clip((times - start) / rate + 0.5, 0, 1) if start else np.ones(len(times))
+        ended = np.clip((times - stop) / rate + 0.5, 0, 1) if stop < n_times else 0
+        yield slice(times[0], times[-1] + 1), begun - ended

@@ -1,0 +1,49 @@
+"""When one electrode alone misbehaves: a pop, or a stretch of poor contact.
+
+Its noise then has the very direction of that electrode, which nothing in the head has.
+"""
+
+import numpy as np
+from scipy import ndimage
+
+from bss.arrays import Mask
+from bss.eeg.repairs.bands import local_mean
+from bss.eeg.repairs.maps import unexplained
+from bss.eeg.repairs.view import EXCESS_WINDOW, View
+
+# Heuristics, set with the benchmarks' tuning seeds and the clinical recordings in view.
+LOUD, STILL_LOUD = 12, 3  # times the usual power of what the other channels do not explain
+PURE = 0.9  # of what comes with that lies in the electrode's own direction
+DIPOLE_BETTER = 1.5  # times less is left by a dipole in the brain, if it is a focal spike
+VOTES = 2  # bands have to agree, unless one alone votes for
+LASTING, LASTING_BLOCKS = 0.4, 49  # this fraction of 6 s
+FOLLOWED = 24  # blocks to either side of the votes, while it is still loud
+
+
+def noisy_electrodes(views: list[View]) -> Mask:
+    """Flag pieces x channels x blocks, given all the bands."""
+    votes = np.sum([_votes(view) for view in views], axis=0)
+    if not votes.any():
+        return votes > 0
+    lasting = (votes > 0) & (local_mean(votes > 0, LASTING_BLOCKS) > LASTING)
+    loud = np.max([view.excess for view in views], axis=0) > STILL_LOUD
+    sure = (votes >= VOTES) | lasting
+    return ndimage.binary_dilation(sure, np.ones((1, 1, 3)), FOLLOWED, mask=loud)
+
+
+def _votes(view: View) -> Mask:
+    votes, electrodes = view.excess > LOUD, view.background.electrodes
+    pieces, blocks = where = np.nonzero(votes.any(axis=1))
+    if not len(blocks):
+        return votes
+    frames, weights = view.windows(where, EXCESS_WINDOW)
+    # For each electrode, the direction that varies with it: windows x channels x dimensions.
+    along = electrodes @ ((frames * weights) @ frames.mT)
+    own, total = np.einsum("wcd,cd->wc", along, electrodes), np.einsum("wcd,wcd->wc", along, along)
+    purity = own**2 / np.maximum(total, 1)
+    pure = votes[pieces, :, blocks] & (purity > PURE)
+    if pure.any():
+        left = unexplained(along[pure], view.background.dipoles)
+        pure[pure] = DIPOLE_BETTER * left > 1 - purity[pure]
+    votes[pieces, :, blocks] = pure
+    return votes

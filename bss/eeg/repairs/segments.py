@@ -1,0 +1,110 @@
+"""The unbroken stretches of a recording. Each stage works within them, and never across a join."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from bss.arrays import Indices, Mask, Real
+from bss.eeg.preprocessing.excerpt import Excerpt
+from bss.eeg.preprocessing.joins import segments
+
+ALL_ROWS = -1
+STEP_PIECES, STEP_SAMPLES = 15, 200  # on which the usual step from sample to sample is measured
+JUMP = 100  # times the usual step. No wave from the head is so steep on most channels.
+
+
+class Segment(NamedTuple):
+    epoch: int  # 0 in a continuous recording
+    start: int
+    stop: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
+
+class Spot(NamedTuple):
+    """Where a stage found something, in samples."""
+
+    kind: str
+    repaired: bool
+    row: int  # of the recording, or ALL_ROWS
+    where: Segment
+
+
+def segments_of(data: Real, joins: Indices) -> list[Segment]:
+    """Return the epochs, or the stretches between joins. `data` is epochs x channels x times."""
+    parts = list(segments(data.shape[-1], joins))
+    return [Segment(epoch, part.start, part.stop) for epoch in range(len(data)) for part in parts]
+
+
+def flagged_segments(flags: Mask, excerpt: Excerpt) -> list[Segment]:
+    """Return the unbroken stretches of the recording that some samples of its excerpt stand for."""
+    found = []
+    edges = np.union1d(excerpt.joins, np.flatnonzero(np.diff(flags)) + 1)
+    for part in segments(len(flags), edges):
+        if flags[part.start]:
+            piece, first = divmod(part.start, excerpt.piece_length)
+            epoch, start = excerpt.pieces[piece]
+            start += first * excerpt.step
+            found.append(
+                Segment(epoch, start, start + (part.stop - part.start - 1) * excerpt.step + 1)
+            )
+    return found
+
+
+def cut_at_jumps(
+    data: Real, rows: list[int], parts: list[Segment], usable: list[Segment]
+) -> list[Segment]:
+    """Cut also where most channels jump at once, as at a dropout or at a join that has no mark."""
+    length = min(usual_length(usable), STEP_SAMPLES)
+    usual = np.median(
+        np.abs(np.diff(gathered(data, rows, spread_over(usable, length, STEP_PIECES)))).mean(
+            axis=2
+        ),
+        axis=0,
+    )
+    pieces = []
+    for epoch, start, stop in parts:
+        jumps = np.zeros(stop - start - 1, np.int16)
+        for row, size in zip(rows, usual, strict=True):
+            jumps += np.abs(np.diff(data[epoch, row, start:stop])) > JUMP * size
+        cuts = segments(stop - start, np.flatnonzero(2 * jumps > len(rows)) + 1)
+        pieces += [Segment(epoch, start + cut.start, start + cut.stop) for cut in cuts]
+    return pieces
+
+
+def spread_over(parts: list[Segment], length: int, count: int) -> list[Segment]:
+    """Return at most `count` pieces of one length, evenly spread over the segments."""
+    pieces = [
+        Segment(part.epoch, start, start + length)
+        for part in parts
+        for start in range(part.start, part.stop - length + 1, length)
+    ]
+    chosen = np.linspace(0, len(pieces) - 1, min(count, len(pieces))).round().astype(int)
+    return [pieces[k] for k in chosen]
+
+
+def usual_length(parts: list[Segment]) -> int:
+    """Return the length that the segments reach in which half of the samples lie."""
+    lengths = np.sort([part.length for part in parts])
+    return int(lengths[np.searchsorted(np.cumsum(lengths), lengths.sum() / 2)])
+
+
+def gathered(data: Real, rows: list[int], pieces: list[Segment]) -> Real:
+    """Return a copy of pieces of one length, as pieces x rows x samples."""
+    return np.stack([data[epoch, rows, start:stop] for epoch, start, stop in pieces])
+
+
+def runs(flags: Mask, within: Segment, block: int) -> list[Segment]:
+    """Return the runs of flagged blocks, which are counted from the start of a segment."""
+    edges = within.start + block * np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    ends = np.minimum(edges, within.stop).reshape(-1, 2).tolist()
+    return [Segment(within.epoch, start, stop) for start, stop in ends if stop > start]
+
+
+def spots(
+    kind: str, flags: Mask, within: Segment, block: int, row: int = ALL_ROWS, repaired: bool = True
+) -> Iterator[Spot]:
+    return (Spot(kind, repaired, row, run) for run in runs(flags, within, block))

@@ -1,0 +1,118 @@
+"""Noisy electrodes and bursts, estimated together and subtracted two minutes at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from bss.arrays import Mask, Real
+from bss.eeg.blocks import BLOCK_SECONDS, fading_blocks
+from bss.eeg.repairs import wiener
+from bss.eeg.repairs.background import Background
+from bss.eeg.repairs.bands import Bank
+from bss.eeg.repairs.bursts import FAST, foreign_directions
+from bss.eeg.repairs.directions import USUAL
+from bss.eeg.repairs.electrodes import noisy_electrodes
+from bss.eeg.repairs.segments import Segment, Spot, gathered, spots
+from bss.eeg.repairs.view import View
+
+CONTEXT_SECONDS = 6  # to either side of the two minutes, for the widest window and filter
+# Of the dimensions of a slow band. With more foreign ones, too little of the EEG is left.
+MOST_LOST = 0.5
+
+
+class Estimate(NamedTuple):
+    artifact: Real  # pieces x channels x samples; zero outside the flagged blocks
+    noisy: Mask  # pieces x channels x blocks
+    bursts: Mask  # pieces x blocks
+    beyond_repair: Mask  # likewise
+
+
+@dataclass(frozen=True, eq=False)
+class Transients:
+    bank: Bank
+    backgrounds: list[Background]
+    kinds: Sequence[str]
+    strong: bool
+
+    def subtract(self, data: Real, parts: list[Segment]) -> list[Spot]:
+        """Repair some segments of epochs x channels x times in place, and say where."""
+        rows = self.backgrounds[0].scalp.rows
+        found: list[Spot] = []
+        pending: list[tuple[Segment, Real]] = []
+        for pieces, weights in self._batches(parts):
+            estimate = self.estimate(gathered(data, rows, pieces))
+            # A batch needs its neighbours unchanged, so each is subtracted after the next is read.
+            _subtract(data, rows, pending)
+            pending = list(zip(pieces, estimate.artifact * weights.astype("f4"), strict=True))
+            found += self._spots(estimate, pieces, weights)
+        _subtract(data, rows, pending)
+        return found
+
+    def estimate(self, x: Real) -> Estimate:
+        """Estimate the chosen kinds in pieces x channels x samples."""
+        views = [*map(View, self.bank.split(x), self.backgrounds)]
+        noisy = noisy_electrodes(views)
+        noise = [np.maximum(view.excess - USUAL, 0) * noisy for view in views]
+        bursts, beyond_repair = np.zeros((2, *noisy[:, 0].shape), dtype=bool)
+        parts = []
+        for own, (found, foreign) in zip(
+            noise, foreign_directions(views, noise, self.strong), strict=True
+        ):
+            foreign &= "burst" in self.kinds
+            parts.append(wiener.artifact(found, foreign, own, "electrode" in self.kinds))
+            bursts[found.where] |= foreign.any(axis=1)
+            if found.view.band.low < FAST:
+                lost = np.sum(foreign & (found.power > found.view.z.shape[1]), axis=1)
+                beyond_repair[found.where] |= lost > MOST_LOST * found.view.z.shape[1]
+        noisy &= "electrode" in self.kinds
+        # The filters ring faintly for ever. No sample is to change outside what is annotated.
+        noisy, bursts = _widened(noisy), _widened(bursts)
+        active = bursts | noisy.any(axis=1)
+        if not active.any():
+            return Estimate(np.zeros(x.shape, np.float32), noisy, bursts, beyond_repair)
+        gate = _faded(active, self.bank.block)[:, None, : x.shape[-1]]
+        return Estimate(self.bank.joined(parts, x.shape[-1]) * gate, noisy, bursts, beyond_repair)
+
+    def _batches(self, parts: list[Segment]) -> Iterator[tuple[list[Segment], Real]]:
+        """Yield pieces of one length, and their samples' weights. Long segments are cut."""
+        most = round(BLOCK_SECONDS * self.bank.rate)
+        for length, group in groupby(parts, key=lambda part: part.length):
+            alike = list(group)
+            if length <= most:
+                for first in range(0, len(alike), most // length):
+                    yield alike[first : first + most // length], np.ones(length)
+                continue
+            for epoch, start, _ in alike:
+                for span, weights in fading_blocks(length, self.bank.rate, CONTEXT_SECONDS):
+                    yield [Segment(epoch, start + span.start, start + span.stop)], weights
+
+    def _spots(self, estimate: Estimate, pieces: list[Segment], weights: Real) -> Iterator[Spot]:
+        block, rows = self.bank.block, self.backgrounds[0].scalp.rows
+        own = np.zeros(estimate.bursts.shape[-1], dtype=bool)
+        own[np.flatnonzero(weights) // block] = True
+        for k, piece in enumerate(pieces):
+            yield from spots("burst", estimate.bursts[k] & own, piece, block)
+            yield from spots("burst", estimate.beyond_repair[k] & own, piece, block, repaired=False)
+            for row in np.flatnonzero(estimate.noisy[k].any(axis=1)):
+                yield from spots("electrode", estimate.noisy[k, row] & own, piece, block, rows[row])
+
+
+def _subtract(data: Real, rows: list[int], artifacts: list[tuple[Segment, Real]]) -> None:
+    for (epoch, start, stop), artifact in artifacts:
+        if artifact.any():
+            data[epoch, rows, start:stop] -= artifact
+
+
+def _widened(flags: Mask) -> Mask:
+    return ndimage.maximum_filter1d(flags, 3)
+
+
+def _faded(active: Mask, block: int) -> Real:
+    """Return a weight for each sample, which rises and falls within the outer active blocks."""
+    flags = ndimage.minimum_filter1d(np.repeat(active, block, axis=-1), block - 1)
+    sums = ndimage.correlate1d(flags.astype(np.float32), np.ones(block - 1))
+    return sums / (block - 1)
