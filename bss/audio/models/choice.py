@@ -57,16 +57,20 @@ def choose_model(X: Spectra, rate: float, options: Options, notes: list[str]) ->
 def separate_desk(
     survey: Survey, X: Spectra, rate: float, options: Options, notes: list[str], progress: Progress
 ) -> Separator:
-    """Fit one matrix. If that leaves any doubt, try a crowd and a room too."""
+    """Fit one matrix. Try a crowd too and, if that leaves any doubt, a room."""
     x, n_sources = survey.excerpt, options.n_sources
     if n_sources and n_sources > survey.rank:
-        return _crowd(x, rate, n_sources, "instantaneous", progress)
+        return _crowd(x, survey.rank, rate, n_sources, "instantaneous", progress)
     best, method = fit_instantaneous(survey, X, rate, options)
     window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
     found, count = _fixed(best, "instantaneous", method, window), len(best.taps)
     if options.method or count == 1 or survey.seconds < limits.SHORTEST["room"]:
         return found
 
+    # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
+    is_full = n_sources is None and count == survey.rank
+    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
+        return crowd
     is_good = found.verdict is not None and found.verdict.quality == "good"
     if options.model == "auto" and count <= limits.MAX_DIMENSIONS:
         late = late_copy(best.similarity.spectra)
@@ -76,9 +80,7 @@ def separate_desk(
             cancels = late > CLEAR and late_copy(room.spectra) < CLEARLY_BETTER * late
             if overlap < (1 if cancels else CLEARLY_BETTER):
                 return separate_room(survey, rate, n_sources, notes, progress)
-    if is_good or n_sources or count < survey.rank:
-        return found
-    return _counted_crowd(x, survey.rank, rate, "instantaneous", progress) or found
+    return found
 
 
 def separate_room(
@@ -90,13 +92,16 @@ def separate_room(
         return _room(call, rate)
     notes += [DROPOUT.format(channel + 1) for channel in survey.live[failing]]
     if (n_sources or 0) > survey.rank:
-        return _crowd(x, rate, n_sources or 0, "room", progress)
+        return _crowd(x, survey.rank, rate, n_sources or 0, "room", progress)
     if n_sources in (None, 1) and (alone := _talker_in_noise(x, rate, n_sources == 1)):
         return alone
     best = fit_room(x, rate, n_sources, survey.rank, progress)
     is_full = n_sources is None and len(best.taps) == survey.rank and not best.has_own_microphones
     if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
-        return crowd
+        # An echo that passed for a talker spoils a crowd, and leaves the filters good.
+        is_spoilt = crowd.verdict is not None and crowd.verdict.quality == "poor"
+        if not (is_spoilt and quality.verdict(best, "room") == "good"):
+            return crowd
     return _room(best, rate)
 
 
@@ -167,14 +172,17 @@ def _talker_in_noise(x: Real, rate: float, forced: bool) -> Separator | None:
 def _counted_crowd(
     x: Real, rank: int, rate: float, model: str, progress: Progress
 ) -> Separator | None:
-    count = count_talkers(x, rate, model == "instantaneous")
+    count = count_talkers(x, rate, model == "instantaneous", rank)
     if count.n <= rank or not count.together:
         return None
-    return replace(_crowd(x, rate, count.n, model, progress), count_confidence=count.confidence)
+    found = _crowd(x, rank, rate, count.n, model, progress)
+    return replace(found, count_confidence=count.confidence)
 
 
-def _crowd(x: Real, rate: float, n_sources: int, model: str, progress: Progress) -> Separator:
-    found = fit_crowd(x, rate, n_sources, model == "instantaneous", progress)
+def _crowd(
+    x: Real, rank: int, rate: float, n_sources: int, model: str, progress: Progress
+) -> Separator:
+    found = fit_crowd(x, rate, n_sources, model == "instantaneous", progress, rank)
     return Separator(
         filters=found,
         taps=None,

@@ -47,9 +47,9 @@ def iterates(
     shares: Real | None = None,
     *,
     emphasis: float = 1,
-    learn: bool = True,
+    weights: Real | None = None,
 ) -> Iterator[Clusters]:
-    """Update the shares and, if they are to be learnt, the shapes: expectation-maximisation.
+    """Update the shares and, given weights, the shapes: expectation-maximisation.
 
     Parameters
     ----------
@@ -62,8 +62,9 @@ def iterates(
         Those that give the first prior. None makes it even.
     emphasis : float
         The power of the prior. Above 1, bins that began in the wrong order are righted sooner.
-    learn : bool
-        False keeps the shapes, so that a source stays the same however long it is silent.
+    weights : array, bins x 1 x frames, or None
+        Each point's say in the shapes. None keeps the shapes as they are, so that a source stays
+        the same however long it is silent.
     """
     n_bands = len(pooling)
     even = np.ones((n_bands, shapes.shape[2], U.shape[2]), dtype=np.float32)
@@ -79,8 +80,9 @@ def iterates(
         shares *= 1 / shares.sum(axis=1, keepdims=True)
         before, by_band = by_band, _band_means(shares, n_bands)
         yield Clusters(shapes, float(np.abs(by_band - before).mean()), shares)
-        if learn:
+        if weights is not None:
             closeness *= shares
+            closeness *= weights
             shapes = shapes_of(U, closeness)
             closeness, likelihoods = _likelihoods(U, shapes)
 

@@ -21,16 +21,16 @@ class Bearings(NamedTuple):
     """Ways in which a direct sound might reach the channels."""
 
     delays: Real  # in seconds after channel 0: channels x bearings
-    levels: Real  # amplitudes, likewise
+    levels: Real  # amplitudes with their signs, likewise
     scores: Real  # how much of each frame's onsets each explains: bearings x frames
 
     def steering(self, frequencies: Real) -> Spectra:
         """Return the channels' gains, as channels x bins x bearings."""
-        return self.levels[:, None] * self.turns(frequencies)
+        return np.abs(self.levels)[:, None] * self.turns(frequencies)
 
     def turns(self, frequencies: Real) -> Spectra:
         """Return those gains without their levels."""
-        return _turns(-frequencies[:, None] * self.delays[:, None])
+        return np.sign(self.levels)[:, None] * _turns(-frequencies[:, None] * self.delays[:, None])
 
     def take(self, chosen: list[int]) -> "Bearings":
         return Bearings(self.delays[:, chosen], self.levels[:, chosen], self.scores[chosen])
@@ -41,12 +41,15 @@ def propose(onsets: Onsets) -> Bearings:
     lags = np.arange(-LONGEST_DELAY, LONGEST_DELAY, DELAY_STEP)
     turns = _turns(np.outer(lags, onsets.frequencies)).view(np.float32)
     matches = np.ascontiguousarray(onsets.phases.mT).view(np.float32) @ turns.T
+    # A microphone may be wired the other way round.
+    signs = np.where(np.sum(matches.max(axis=2) + matches.min(axis=2), axis=1) < 0, -1, 1)
+    matches[signs < 0] *= -1
     counts = onsets.weights.sum(axis=0)
     clearness = matches.max(axis=2).mean(axis=0) ** 2 / (FEW_ONSETS + counts)
     clear = np.argsort(-clearness)[: max(len(counts) // 2, MOST_PROPOSALS)]
     clear = np.sort(clear)[:: (len(clear) - 1) // MOST_PROPOSALS + 1]
     delays = np.pad(lags[matches[:, clear].argmax(axis=2)], ((1, 0), (0, 0)))
-    bearings = Bearings(delays, onsets.levels[:, clear], np.empty(0))
+    bearings = Bearings(delays, np.r_[1, signs][:, None] * onsets.levels[:, clear], np.empty(0))
     directions = directions_of(onsets.whitening(bearings.steering(onsets.frequencies)))
     agreement = np.tensordot(directions, onsets.directions, axes=([0, 1], [0, 1]))
     return bearings._replace(scores=np.maximum(agreement, 0) ** 2 / (FEW_ONSETS + counts) + TINY)

@@ -6,11 +6,12 @@ import numpy as np
 
 from bss.arrays import Real
 from bss.audio.models.crowd import turns
+from bss.audio.models.crowd.channels import distinct_channels
 from bss.audio.models.crowd.pans import find_pans
 from bss.audio.models.crowd.talkers import find_talkers
 
 MOST = 8  # talkers
-SURE = 0.8  # the belief that it takes to give up the linear model
+SURE = 0.7  # the belief that it takes to give up the linear model
 
 
 class Count(NamedTuple):
@@ -32,8 +33,9 @@ class Count(NamedTuple):
     together: bool
 
 
-def count_talkers(x: Real, rate: float, panned: bool) -> Count:
-    """Count the talkers in an excerpt, channels x samples."""
+def count_talkers(x: Real, rate: float, panned: bool, rank: int | None = None) -> Count:
+    """Count the talkers in an excerpt, channels x samples, of which `rank` are distinct."""
+    x = x[distinct_channels(x, rank or len(x))]
     if len(x) >= MOST:
         return Count(len(x), 0, False)
     found = find_pans(x, rate) if panned else find_talkers(x, rate)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bss.arrays import Indices, Real
+from bss.arrays import Real
 from bss.audio.io.tracks import InMemory, Track
 from bss.audio.models.crowd import desk, room
+from bss.audio.models.crowd.channels import distinct_channels
 from bss.audio.models.crowd.pans import find_pans
 from bss.audio.models.crowd.talkers import find_talkers
 from bss.audio.models.crowd.verdict import judge
@@ -41,7 +42,6 @@ class Crowd:
     verdict: Verdict
     _rate: float
     _separate: Callable[[Real], Real]
-    _order: Indices
     _excerpt: Real
     _sources: Real  # of the excerpt
 
@@ -52,7 +52,7 @@ class Crowd:
             return
         level = np.float32(_level(track) / _level(InMemory(self._excerpt)))
         for block in _in_stretches(track, self._rate, lambda x: self._separate(x / level)):
-            yield level * block[self._order]
+            yield level * block
 
     def _gain_over_excerpt(self, track: Track) -> np.float32 | None:
         """Return None unless the excerpt is the whole track, which is then already separated."""
@@ -65,9 +65,19 @@ class Crowd:
 
 
 def fit_crowd(
-    x: Real, rate: float, n_sources: int, panned: bool, progress: Callable[[float], None]
+    excerpt: Real,
+    rate: float,
+    n_sources: int,
+    panned: bool,
+    progress: Callable[[float], None],
+    rank: int | None = None,
 ) -> Crowd:
-    """Fit any number of talkers to an excerpt, channels x samples, in float32 with a peak of 1."""
+    """Fit any number of talkers to an excerpt, of whose channels `rank` are distinct.
+
+    The excerpt is channels x samples, in float32 with a peak of 1.
+    """
+    channels = distinct_channels(excerpt, rank or len(excerpt))
+    x = excerpt[channels]
     separate: Callable[[Real], Real]
     if panned:
         pans = find_pans(x, rate, n_sources)
@@ -84,10 +94,19 @@ def fit_crowd(
         separate, sources = room.fit_room(x, rate, talkers, progress)
         microphones, method, window = [0] * n_sources, "spatial-clustering", room.FILTER_WINDOW
     order = np.argsort(-np.vecdot(sources, sources), kind="stable")
-    verdict = judge(sources[order], rate, panned, beliefs)
+    sources = sources[order]
+    verdict = judge(sources, rate, panned, beliefs)
     progress(1)
-    heard_in = [microphones[k] for k in order]
-    return Crowd(method, window, heard_in, verdict, rate, separate, order, x, sources[order])
+    return Crowd(
+        method=method,
+        window=window,
+        microphones=[channels[microphones[k]] for k in order],
+        verdict=verdict,
+        _rate=rate,
+        _separate=lambda stretch: separate(stretch[channels])[order],
+        _excerpt=excerpt,
+        _sources=sources,
+    )
 
 
 def _in_stretches(track: Track, rate: float, separate: Callable[[Real], Real]) -> Iterator[Real]:

@@ -22,6 +22,8 @@ WINDOW = 0.032  # seconds
 RISE = 3  # frames, over which the power must have grown
 COHERENT = 0.7  # of the squared coherence between two channels, over three frames
 FAINT = 1e-3  # of a bin's mean power
+STEADY = 0.1  # the quantile of a bin's power that is taken for its steady noise
+ABOVE_STEADY = 8  # times that power; chance makes onsets below it
 RUMBLE_BINS = 3
 DYING = 0.5  # of the power before; what is left is mostly echo
 FEWEST_ONSETS = 3  # in a frame that is kept
@@ -48,7 +50,8 @@ def find_onsets(x: Real, rate: float) -> Onsets:
     total, cross, own = powers.sum(axis=0), _around(X[0] * X[1:].conj()), _around(powers)
     sizes, now = np.abs(cross), own.sum(axis=0)
     coherent = (sizes**2 / (own[0] * own[1:] + TINY)).mean(axis=0) > COHERENT
-    faint = FAINT * now.mean(axis=1, keepdims=True) + TINY
+    steady = np.quantile(now[:, ::STRIDE], STEADY, axis=1, keepdims=True)
+    faint = FAINT * now.mean(axis=1, keepdims=True) + ABOVE_STEADY * steady + TINY
     before = _around(np.roll(total, RISE, axis=1))
     aperture = _aperture(cross / (sizes + TINY), now < DYING * before, framing.frequencies)
     weights = np.maximum(1 - before / (now + TINY), 0)

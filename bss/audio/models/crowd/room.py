@@ -20,6 +20,8 @@ TREBLE_WINDOW = 0.032  # seconds
 # These were set by trial, on speech in rooms like those of benchmarks/crowds.py.
 CLUSTER_WINDOW = 0.128  # seconds
 FILTER_WINDOW = 0.256
+QUIET, ABOVE_QUIET = 0.05, 2.5  # the quantile of a band's power in a pause, and speech against it
+FAINT = 1e-4  # of a band's mean power; less is a pause in any case
 SHARPNESS = 4  # of the first shares, against the cosine of a point's error in phase
 SCHEDULE = (8, 1.3, 12), (2, 1, 6)  # the prior's reach in bands, its emphasis, and the steps taken
 SETTLING_STEPS = 5  # of the prior alone, once the shapes are known
@@ -49,7 +51,7 @@ class RoomFilter:
         X = framing.forward(x)
         pooling = decay(framing.n_bins // BAND, SCHEDULE[-1][0])
         U = clustering.directions(whitening(X))
-        steps = clustering.iterates(U, shapes, pooling, learn=False)
+        steps = clustering.iterates(U, shapes, pooling)
         rough = _masked(framing, X, solve(steps, tol=TOL, max_iter=SETTLING_STEPS).last.shares, x)
         return _completed(_filter(x, rough, *self.filter)[0], x[0], self.rate)
 
@@ -71,12 +73,22 @@ def _cluster(x: Real, rate: float, talkers: list[Bearings]) -> tuple[Seats, Real
     whitening = Whitening.of(X)
     U = clustering.directions(whitening(X))
     shares = _first_shares(X, U, whitening, framing.frequencies, talkers)
-    shapes = clustering.shapes_of(U, shares)
+    weights = _audibility(X)
+    shapes = clustering.shapes_of(U, weights * shares)
     for reach, emphasis, n_steps in SCHEDULE:
         pooling = decay(framing.n_bins // BAND, reach)
-        steps = clustering.iterates(U, shapes, pooling, shares, emphasis=emphasis)
+        steps = clustering.iterates(U, shapes, pooling, shares, emphasis=emphasis, weights=weights)
         shapes, _, shares = solve(steps, tol=TOL, max_iter=n_steps).last
     return Seats(framing, whitening, shapes), _masked(framing, X, shares, x)
+
+
+def _audibility(X: Spectra) -> Real:
+    """Return about 1 for speech and 0 for pauses, in which a fan could otherwise win a cluster."""
+    bands = powers_of(X).reshape(X.shape[1] // BAND, -1, X.shape[2]).sum(axis=1)
+    powers = decay(len(bands), SCHEDULE[-1][0]) @ bands + TINY
+    pause = ABOVE_QUIET * np.quantile(powers, QUIET, axis=1, keepdims=True)
+    pause += FAINT * powers.mean(axis=1, keepdims=True)
+    return np.maximum(1 - pause / powers, FAINT).repeat(BAND, axis=0)[:, None]
 
 
 def _first_shares(

@@ -9,7 +9,6 @@ blend of the real talkers', and a talker's is not. No shape of array or of head 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 from bss.arrays import Real
 from bss.audio.models.crowd.onsets import Onsets
@@ -24,9 +23,9 @@ MOST_WEIGHT = 3  # of a frame, against the mean
 FEW_ONSETS = 2  # a bin with fewer has its signature shrunk, and counts for less
 
 # A logistic regression on the logarithms of the evidence, in rooms of benchmarks/parties.py.
-TELLING = (0.01, 1), (1, 10), (0.01, 0.25)  # the range within which each sign tells something
-EVEN_ODDS = 0.3, 6, 0.15
-SLOPES = 2.0, 0.8, 4.0
+TELLING = (0.01, 1), (1, 15), (0.01, 0.5)  # the range within which each sign tells something
+EVEN_ODDS = 0.4, 7, 0.115
+SLOPES = 1.0, 1.1, 3.8
 
 
 class Evidence(NamedTuple):
@@ -37,10 +36,10 @@ class Evidence(NamedTuple):
     gain: float  # what it explains beyond the others, against an equal share of all
 
 
-def credibility(onsets: Onsets, scores: Real) -> float:
-    """Return the probability that sound really comes from all of two or more bearings."""
+def log_odds(onsets: Onsets, scores: Real) -> float:
+    """Return the log odds that sound really comes from all of two or more bearings."""
     signs = np.clip(weigh(onsets, scores), *np.transpose(TELLING))
-    return float(expit(np.log(signs / EVEN_ODDS) @ SLOPES))
+    return float(np.log(signs / EVEN_ODDS) @ SLOPES)
 
 
 def weigh(onsets: Onsets, scores: Real) -> Evidence:

@@ -5,19 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, linkage
 from scipy.spatial.distance import pdist, squareform
+from scipy.special import expit
 
 from bss.arrays import Indices, Real
 from bss.audio.models.crowd import turns
 from bss.audio.models.crowd.bearings import Bearings, one_more, propose
 from bss.audio.models.crowd.onsets import Onsets, find_onsets
-from bss.audio.models.crowd.signatures import credibility
+from bss.audio.models.crowd.signatures import log_odds
 
 MOST_BEARINGS = 12  # which bounds the time
 PITCH = 1000  # hertz, at which bearings are compared
 
 # These were set by trial, on talkers who fidget as in benchmarks/parties.py.
-NEAR = 0.18  # of the range of bearings; farther ones are never one talker's
+SAME, NEAR = 0.055, 0.18  # of the range: closer bearings are one talker's, farther ones never
 AT_ONCE = 0.5  # the simultaneity of two talkers who never pause
+OUTNUMBERING = 2.8  # the log odds against the first talker beyond the channels
 LEAST_RANGE = 0.7  # in nepers and radians
 
 
@@ -34,8 +36,10 @@ def find_talkers(x: Real, rate: float, count: int | None = None) -> Talkers:
     chosen, beliefs = one_more(proposals.scores, []), [1.0]
     while True:
         more = one_more(proposals.scores, chosen)
-        belief = credibility(onsets, proposals.scores[more]) if len(more) <= MOST_BEARINGS else 0
         n_talkers = _owners(onsets, proposals.take(more)).max() + 1
+        doubt = OUTNUMBERING if n_talkers > len(x) == len(beliefs) else 0
+        odds = log_odds(onsets, proposals.scores[more]) - doubt
+        belief = float(expit(odds)) if len(more) <= MOST_BEARINGS else 0
         if belief < 0.5:
             beliefs.append(belief if n_talkers > len(beliefs) else 0)
             break
@@ -56,10 +60,13 @@ def _owners(onsets: Onsets, bearings: Bearings, at_least: int = 1) -> Indices:
     """Return the talker at each bearing. One talker's are near, and are not heard at once."""
     if len(bearings.scores) == 1:
         return np.zeros(1, dtype=int)
-    gaps = pdist(np.vstack([2 * np.pi * PITCH * bearings.delays, np.log(bearings.levels)]).T)
+    phases = 2 * np.pi * PITCH * bearings.delays + np.angle(bearings.levels)
+    # Levels count by half, since one frame gives them less exactly.
+    gaps = pdist(np.vstack([phases, np.log(np.abs(bearings.levels)) / 2]).T)
     widest = max(gaps.max(), 2 * np.pi * PITCH * onsets.aperture, LEAST_RANGE)
     at_once = squareform(turns.simultaneity(_activity(onsets, bearings)), checks=False)
-    tree = linkage(gaps / (NEAR * widest) + at_once / AT_ONCE, "single")
+    gaps /= widest
+    tree = linkage(np.minimum(gaps / NEAR + at_once / AT_ONCE, gaps / SAME), "single")
     return cut_tree(tree, max(1 + np.count_nonzero(tree[:, 2] > 1), at_least))[:, 0]
 
 

@@ -3,12 +3,13 @@
 import numpy as np
 
 from bss.arrays import Real
-from bss.audio.models.crowd.counting import SURE, confidence_in
+from bss.audio.models.crowd.counting import confidence_in
 from bss.audio.models.quality import compare_outputs
 from bss.audio.spectra import short_spectra
 from bss.audio.verdict.grades import FAIR, GOOD, Verdict, grade
 from bss.signal import TINY
 
+SURE = 0.8  # of the count
 STEADY = 0.1  # the quantile over time of a bin's power that is taken for noise
 # The weights of overlap, leakage and noise in the error, by regression on benchmarks/parties.py.
 # The estimate is off by 1.4 dB in rooms and by 3 dB for panned mixes.
