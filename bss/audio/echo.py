@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bss.arrays import Real, Spectra
+from bss.arrays import Mask, Real, Spectra
 from bss.audio import voicing
 from bss.audio.framing import Framing
 from bss.audio.io.tracks import Track
@@ -17,13 +17,18 @@ WINDOW = 0.064  # seconds
 DELAY = 4  # frames: a whole window, which keeps about the first 50 ms of a room's response
 STRETCH, FADE, SETTLING = 30, 0.25, 0.75  # seconds
 STRETCH_SAMPLES = 2**23  # over all channels, which bounds the memory
+TOP = 20_000  # hertz; what is above is left as it is
+CUT = 0.01  # seconds of one value, which are digital silence
 BATCH = 32  # bins
 
 # These were set by trial, on scenes like those of benchmarks/echo.py.
-STEPS, TOL = 3, 1e-3
-MOST_TAPS, MOST_UNKNOWNS = 32, 96
+GROWTH = 0.3, 0.5, 1, 1  # of the taps, in each step
+MOST_TAPS, MOST_UNKNOWNS = 32, 112
 FRAMES_PER_UNKNOWN = 4
 MOST_REGRESSORS = 6
+FAINTEST = 1e-4  # of a bin's strongest component; fainter ones are not raised to its level
+TREBLE = 8000  # hertz; above this air absorbs the echo, and half the taps reach its end
+PARTIAL = 0.7  # the weights' exponent for one or two channels, which cannot cancel all the echo
 PROBE_BINS, PROBE_TAPS = slice(20, 156, 4), 6  # some bins from 375 to 2500 Hz, and 200 ms
 NEAR, FAR = 2, 25  # half windows back: just past the early sound, and past any room's echo
 LIVE = 0.05  # of the power; a room where late echo is about 10 dB below the early sound
@@ -53,32 +58,45 @@ def _echo_share(x: Real, rate: float) -> float:
     """
     pair = x[np.unique([0, len(x) // 2])]
     X = voicing.voice_spectra(voicing.narrowband(pair, rate), voicing.SIZE // 2)[:, PROBE_BINS]
-    near, far = (
-        solve(wpe.iterates(X, delay, PROBE_TAPS), tol=TOL, max_iter=1).point
-        for delay in (NEAR, FAR)
-    )
+    near, far = (_unpredicted(X, delay, [PROBE_TAPS]) for delay in (NEAR, FAR))
     near, far, whole = (np.vecdot(E, E).real.sum(axis=0) for E in (near, far, X))
     return float(np.median((far - near) / (whole + TINY)))
 
 
 def _dereverberate(x: Real, rate: float) -> Real:
-    scales = x.std(axis=1, keepdims=True) + np.float32(TINY)
-    framing = Framing(WINDOW, rate, rate)
+    scales = x.std(axis=1, keepdims=True, dtype=np.float64).astype(np.float32) + np.float32(TINY)
+    framing = Framing(WINDOW, rate, TOP)
     X = framing.forward(x / scales)
     n_regressors = min(len(X), MOST_REGRESSORS)
     unknowns = min(MOST_UNKNOWNS, X.shape[2] // FRAMES_PER_UNKNOWN)
-    taps = int(np.clip(unknowns // n_regressors, 1, MOST_TAPS))
+    most, exponent = min(unknowns // n_regressors, MOST_TAPS), PARTIAL if len(X) <= 2 else 1
     for start in range(0, X.shape[1], BATCH):
         some = np.ascontiguousarray(X[:, start : start + BATCH])
-        steps = wpe.iterates(some, DELAY, taps, _principal(some, n_regressors))
-        X[:, start : start + BATCH] = some - solve(steps, tol=TOL, max_iter=STEPS).point
-    return x - scales * framing.inverse(X, x.shape[1])
+        reach = most / 2 if framing.frequencies[start] >= TREBLE else most
+        taps = [max(int(share * reach), 1) for share in GROWTH]
+        early = _unpredicted(some, DELAY, taps, _principal(some, n_regressors), exponent)
+        X[:, start : start + BATCH] = some - early
+    late = scales * framing.inverse(X, x.shape[1])
+    late[_is_cut(x, round(CUT * rate))] = 0
+    return x - late
+
+
+def _unpredicted(
+    X: Spectra, delay: int, taps: list[int], regressors: Spectra | None = None, exponent: float = 1
+) -> Spectra:
+    steps = wpe.iterates(X, delay, taps, regressors, exponent)
+    return solve(steps, tol=0, max_iter=len(taps)).point
 
 
 def _principal(X: Spectra, count: int) -> Spectra:
-    """Return each bin's strongest components."""
-    if count == len(X):
-        return X
+    """Return each bin's strongest components, white, since close microphones are nearly alike."""
     by_bin = X.swapaxes(0, 1)
-    axes = np.linalg.eigh(by_bin @ by_bin.conj().mT).eigenvectors[:, :, -count:]
-    return (axes.conj().mT @ by_bin).swapaxes(0, 1)
+    variances, axes = np.linalg.eigh(by_bin @ by_bin.conj().mT)
+    axes /= np.sqrt(variances + FAINTEST * variances[:, -1:] + TINY)[:, None]
+    return (axes[:, :, -count:].conj().mT @ by_bin).swapaxes(0, 1)
+
+
+def _is_cut(x: Real, length: int) -> Mask:
+    """Return the samples that are in whole blocks of one value, which are to stay silent."""
+    blocks = np.pad(x, ((0, 0), (0, -x.shape[1] % length)), "edge").reshape(len(x), -1, length)
+    return (np.ptp(blocks, axis=2) == 0).repeat(length, axis=1)[:, : x.shape[1]]

@@ -28,6 +28,7 @@ QUIET = 0.2  # the quantile of a bin's power that is taken for its noise
 ABOVE_NOISE = 3
 DEEP = 0.3  # the mean square of a comb, in nepers of power, that counts for half
 VOICED = 3.0  # a score that steady noise next to never reaches
+CLEARLY_VOICED, FEWEST_VOICED = 4.0, 8  # one that clatter and hum do not reach in so many frames
 
 
 def narrowband(x: Real, rate: float) -> Real:
@@ -53,6 +54,10 @@ def noise_floor(power: Real) -> Real:
 def voicing(power: Real, floor: Real) -> Real:
     """Score each frame of a power spectrogram, bins x frames, by the harmonics above its noise."""
     return harmonicity(np.log1p(power[LOW_HARMONICS] / (ABOVE_NOISE * floor[LOW_HARMONICS])), DEEP)
+
+
+def has_voice(power: Real, floor: Real) -> bool:
+    return bool(np.count_nonzero(voicing(power, floor) > CLEARLY_VOICED) >= FEWEST_VOICED)
 
 
 def harmonicity(values: Real, deep: float) -> Real:

@@ -12,7 +12,7 @@ The method is that of Nakatani, Yoshioka, Kinoshita, Miyoshi and Juang (2010), i
 several outputs of Yoshioka and Nakatani (2012).
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,8 @@ from bss.arrays import Complex, Real, Spectra
 from bss.signal import TINY
 
 LOADING = 1e-5  # of the mean diagonal; keeps the equations definite in float32
-FLOOR = 3e-3  # of a bin's mean power; set by trial, on scenes like those of benchmarks/echo.py
+FLOOR = 1e-3  # of a bin's mean power; set by trial, on scenes like those of benchmarks/echo.py
+SILENT = 1e-8  # of the mean power of a frame
 
 
 class Prediction(NamedTuple):
@@ -30,7 +31,11 @@ class Prediction(NamedTuple):
 
 
 def iterates(
-    X: Spectra, delay: int, taps: int, regressors: Spectra | None = None
+    X: Spectra,
+    delay: int,
+    taps: Iterable[int],
+    regressors: Spectra | None = None,
+    exponent: float = 1.0,
 ) -> Iterator[Prediction]:
     """Update the variances and the predictors in turn.
 
@@ -39,10 +44,13 @@ def iterates(
     X : complex64 array, channels x bins x frames
     delay : int
         How many frames back the newest one that predicts is.
-    taps : int
-        How many frames predict.
+    taps : iterable of int
+        How many frames predict, in each step. Early steps only improve the variances, for which
+        a few are enough.
     regressors : complex64 array, signals x bins x frames, or None
         The signals whose past predicts. None takes X itself.
+    exponent : float
+        The weights are the variances to minus this power. Below 1, loud frames count for more.
 
     Yields
     ------
@@ -50,14 +58,17 @@ def iterates(
         The first is X.
     """
     regressors = X if regressors is None else regressors
-    E, variances, change = X, _variances(X), 1.0
-    while True:
-        yield Prediction(E, change)
-        E = np.empty(X.shape, dtype=np.complex64)
-        for f, past in enumerate(pasts(regressors, delay, taps)):
-            E[:, f] = unpredicted(X[:, f], past, variances[f])
+    variances = _variances(X)
+    # Where sound was cut out, the echo that the past predicts is gone too.
+    totals = np.vecdot(X.mT, X.mT).real.sum(axis=0)
+    counts = np.where(totals < SILENT * totals.mean(), np.float32(SILENT), np.float32(1))
+    yield Prediction(X, 1.0)
+    for length in taps:
+        E, weights = np.empty(X.shape, dtype=np.complex64), counts * variances**-exponent
+        for f, past in enumerate(pasts(regressors, delay, length)):
+            E[:, f] = unpredicted(X[:, f], past, weights[f])
         before, variances = variances, _variances(E)
-        change = float(np.abs(np.log(variances / before)).mean())
+        yield Prediction(E, float(np.abs(np.log(variances / before)).mean()))
 
 
 def pasts(X: Spectra, delay: int, taps: int) -> Iterator[Complex]:
@@ -72,11 +83,11 @@ def pasts(X: Spectra, delay: int, taps: int) -> Iterator[Complex]:
         yield past.reshape(-1, n_frames)
 
 
-def unpredicted(x: Complex, past: Complex, variances: Real) -> Complex:
+def unpredicted(x: Complex, past: Complex, weights: Real) -> Complex:
     """Return the rows of x less their weighted regression on those of `past`, which is spoilt."""
     from scipy.linalg import blas, lapack
 
-    scales = variances**-0.5
+    scales = np.sqrt(weights / weights.max())
     past.view(np.float32)[...] *= scales.repeat(2)
     # NumPy has no Hermitian product or Cholesky solver, and either halves the work.
     products = blas.cherk(1, past.T, trans=2)

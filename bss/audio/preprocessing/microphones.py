@@ -17,7 +17,6 @@ DELAYS = 23, 37  # frames, about a second: beyond a room's echo
 # These were set by trial, on the faults and the rooms of benchmarks/one_talker.py.
 CHANCE, BEYOND_DOUBT = 4, 8  # standard errors; adjacent bins are alike, so chance is not 2 or 3
 STEADY = 0.05  # the weight of a point at the noise's floor, which may be the room's too
-CLEARLY_VOICED, FEWEST_VOICED = 4.0, 8  # a score that faults did not reach, in so many frames
 LOUD = 0.9  # the quantile of the room's power from which a channel's gain is judged
 BURST = 30  # times what the floor and the other channels explain: 15 dB
 MOSTLY = 0.6  # of a channel's energy
@@ -52,14 +51,14 @@ def faulty_channels(x: Real, rate: float) -> Indices:
         if len(others) < 2:
             return False
         if scores[k] < CHANCE:
-            return not _has_voice(powers[k], floors[k])
+            return not voicing.has_voice(powers[k], floors[k])
         # A loose cable passes the room between its crackles.
         usual = floors[k] + _heard_of(powers[others].mean(axis=0), powers[k])
         bursts = powers[k] > BURST * usual
         return bool(
             powers[k].sum(where=bursts) > MOSTLY * powers[k].sum()
             and _coherence(phases[others], phases[[k]], bursts[None].astype("f4")).max() < CHANCE
-            and not _has_voice(powers[k], usual)
+            and not voicing.has_voice(powers[k], usual)
         )
 
     return np.flatnonzero([is_faulty(k) for k in range(len(x))])
@@ -84,7 +83,3 @@ def _heard_of(room: Real, power: Real) -> Real:
     room = voicing.neighbourhood(room)
     loud = room >= np.quantile(room, LOUD)
     return room * np.median(power[loud] / (room[loud] + TINY))
-
-
-def _has_voice(power: Real, floor: Real) -> bool:
-    return bool(np.count_nonzero(voicing.voicing(power, floor) > CLEARLY_VOICED) >= FEWEST_VOICED)

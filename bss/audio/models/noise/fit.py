@@ -10,7 +10,8 @@ from bss.audio.framing import Framing
 from bss.audio.io.tracks import Track
 from bss.audio.models.noise import wiener
 from bss.audio.models.noise.alone import is_one_talker
-from bss.audio.models.noise.stacks import by_bin, squared
+from bss.audio.models.noise.canceller import extended, fit_canceller, folded
+from bss.audio.models.noise.covariances import by_bin, squared
 from bss.audio.models.reference_channels import BEYOND_GAIN
 from bss.audio.stretches import cross_faded
 from bss.audio.voicing import moving_mean, noise_floor
@@ -47,6 +48,7 @@ class TalkerInNoise:
     sdr: float
     _rate: float
     _channels: Indices  # those that are used
+    _canceller: Real | None
     _filter: wiener.Filter
     _back: Complex  # each dimension's gain in the microphone, bins x 1 x d
     _floor: Real  # of the noise in the excerpt
@@ -61,7 +63,7 @@ class TalkerInNoise:
     def _part(self, x: Real) -> Real:
         peak = np.abs(x).max() + np.float32(TINY)
         framing, model = _framing(self._rate), self._filter
-        X = by_bin(framing.forward(x[self._channels] / peak))
+        X = by_bin(framing.forward(extended(x[self._channels] / peak, self._canceller)))
         top, rest = wiener.powers(model.point, X)
         level = _floor(rest) / self._floor
         speech, _ = wiener.levels(top / level, rest / level, model.leak)
@@ -91,21 +93,31 @@ def fit_talker_in_noise(x: Real, rate: float, forced: bool = False) -> TalkerInN
     some = x[channels] if len(channels) < len(x) else x
     if not forced and not is_one_talker(some, rate):
         return None
-    framing = _framing(rate)
-    X = by_bin(framing.forward(some))
+    framing, canceller = _framing(rate), fit_canceller(some, rate)
+    X = by_bin(framing.forward(extended(some, canceller)))
     model = solve(wiener.iterates(X), tol=TOL, max_iter=STEPS).last
     mixing = np.linalg.inv(model.point)
-    best = _clearest_channel(squared(mixing), model.excess)
+    best = _clearest_channel(squared(mixing[:, : len(some)]), model.excess)
     back, microphone = mixing[:, best, None], int(channels[best])
 
-    gains = np.zeros((2, len(x), framing.size // 2 + 1), dtype=np.complex64)
-    gains[0, channels, : len(X)] = ((back * model.steady_gains()[:, None]) @ model.point)[:, 0].T
-    gains[1] = -gains[0]
-    gains[1, microphone] += 1
+    steady = folded(_steady_taps(model, back, best, framing.size), canceller)
+    taps = np.zeros((2, len(x), steady.shape[2]), dtype=np.float32)
+    taps[:, channels] = steady
     top, rest = wiener.powers(model.point, X)
     sdr = _expected_sdr(model, squared(back[:, 0]), *wiener.levels(top, rest, model.leak))
-    taps, window = taps_for(gains, framing.size), framing.size / rate
-    return TalkerInNoise(taps, microphone, window, sdr, rate, channels, model, back, _floor(rest))
+    window = framing.size / rate
+    return TalkerInNoise(
+        taps, microphone, window, sdr, rate, channels, canceller, model, back, _floor(rest)
+    )
+
+
+def _steady_taps(model: wiener.Filter, back: Complex, channel: int, size: int) -> Real:
+    """Return the fixed filters for the talker and for the rest of a channel."""
+    talker = ((back * model.steady_gains()[:, None]) @ model.point)[:, 0].T
+    talker = np.pad(talker, ((0, 0), (0, size // 2 + 1 - talker.shape[1])))
+    gains = np.stack([talker, -talker])
+    gains[1, channel] += 1
+    return taps_for(gains, size)
 
 
 def _framing(rate: float) -> Framing:

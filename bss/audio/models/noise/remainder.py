@@ -1,15 +1,17 @@
-"""Whether a voice is left when the strongest one is cancelled.
+"""Whether the strongest source is a voice, and whether one is left when it is cancelled.
 
 Under a window as long as the room's echo, one talker is of rank one in each bin, echo and all. What
 is outside that one dimension is noise. If it has harmonics, someone else is there, or music.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from bss.arrays import Complex, Real
 from bss.audio import voicing
 from bss.audio.framing import Framing
-from bss.audio.models.noise.stacks import by_bin, covariances, loaded, quietness, squared
+from bss.audio.models.noise.covariances import by_bin, covariances, loaded, quietness, squared
 from bss.audio.voicing import moving_mean
 from bss.signal import TINY
 from bss.signal.stft import hann
@@ -20,7 +22,8 @@ FADE = 400  # samples; an abrupt end would be a loud click once the noise is whi
 # These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py.
 LONG_WINDOW = 1.024  # seconds
 FEWEST_WINDOWS = 4  # end to end in the excerpt; with fewer, anything is nearly of rank one
-LOADING = 1e-4
+LOADING, LONG_LOADING = 1e-4, 0.1  # long windows are few, so their covariance is rough
+PAUSE_BAND = 9  # bins of the long window
 FAINT = 4  # times the noise; a fainter frame says little about the talker's direction
 REFITS, CANCELLED = 2, 0.01  # and the fraction of a frame's power that counts as all gone
 NOISE_QUANTILE, NOISE_OVER_QUANTILE = 0.3, 1.3
@@ -29,8 +32,12 @@ CLEAR, CLEAREST = 2, 2.5  # times what is expected, and the most nepers that one
 SPAN = 31  # frames, over which a voice must last: 1 s
 
 
-def second_voice(narrow: Real) -> float:
-    """Return the voicing of the most voiced second that cancelling the talker leaves."""
+class Voices(NamedTuple):
+    first: bool  # whether the strongest source is a voice
+    second: float  # the voicing of the most voiced second that cancelling it leaves
+
+
+def voices(narrow: Real) -> Voices:
     n_channels, n_samples = narrow.shape
     x, ramp = narrow.copy(), hann(2 * FADE)[:FADE]
     x[:, :FADE] *= ramp
@@ -40,14 +47,17 @@ def second_voice(narrow: Real) -> float:
     seconds = min(LONG_WINDOW, n_samples / voicing.RATE / FEWEST_WINDOWS)
     long = Framing(seconds, voicing.RATE, TOP)
     white = _interpolated(whitening, long.frequencies) @ by_bin(long.forward(x))
-    rest = long.inverse(_without_strongest(white).swapaxes(0, 1), n_samples)
+    whole = whitening @ Z
+    rest = _short(long.inverse(_without_talker(white).swapaxes(0, 1), n_samples))
+    talker = squared(whole - rest).sum(axis=1)
+    first = voicing.has_voice(talker, voicing.noise_floor(talker))
 
-    left = squared(_short(rest)).sum(axis=1) / (n_channels - 1)
-    heard = squared(whitening @ Z).mean(axis=1)
+    left, heard = squared(rest).sum(axis=1) / (n_channels - 1), squared(whole).mean(axis=1)
     noise = moving_mean(np.quantile(left, NOISE_QUANTILE, axis=1), 5, axis=0)
     expected = NOISE_OVER_QUANTILE * noise[:, None] + LEAK * moving_mean(heard, SMEAR, axis=1)
     excess = np.minimum(np.log1p(left / (CLEAR * np.maximum(expected, LEAK))), CLEAREST)
-    return float(moving_mean(voicing.harmonicity(excess, voicing.DEEP), SPAN, axis=0).max())
+    second = moving_mean(voicing.harmonicity(excess, voicing.DEEP), SPAN, axis=0)
+    return Voices(first, float(second.max()))
 
 
 def _short(x: Real) -> Complex:
@@ -67,6 +77,14 @@ def _interpolated(matrices: Complex, frequencies: Real) -> Complex:
     below = np.minimum(places.astype(int), len(matrices) - 2)
     above = (places - below).astype(np.float32)[:, None, None]
     return (1 - above) * matrices[below] + above * matrices[below + 1]
+
+
+def _without_talker(Z: Complex) -> Complex:
+    """Whiten the noise again first: a fan is of rank one here too, and may be the stronger."""
+    power = moving_mean(squared(Z).mean(axis=1), PAUSE_BAND, axis=0)
+    pauses = (1 + power / (np.quantile(power, voicing.QUIET, axis=1, keepdims=True) + TINY)) ** -3
+    root = np.linalg.cholesky(loaded(covariances(Z, pauses), LONG_LOADING)).astype(np.complex64)
+    return root @ _without_strongest(np.linalg.inv(root) @ Z)
 
 
 def _without_strongest(Z: Complex) -> Complex:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Complex, Real
-from bss.audio.models.noise.stacks import covariances, loaded, squared
+from bss.audio.models.noise.covariances import covariances, loaded, squared
 from bss.audio.voicing import moving_mean, neighbourhood, noise_floor
 
 WINDOW = 0.128  # seconds; the widths below are in its bins, of 8 Hz
