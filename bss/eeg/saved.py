@@ -32,6 +32,7 @@ OLD_LABELS = (
     "The table's labels come from earlier rules, which could take brain events for artifacts. "
     "Leave it out to label anew."
 )
+EDITED = "set in the table"
 UNIT_CHANGES = np.array([1, 1e-3, 1e3, 1e-6, 1e6])  # where a file states no unit
 SAME_DEVIATION = 1e-3  # relative; it allows for the rounding of samples in another format
 
@@ -95,6 +96,10 @@ def stored_name(table: Path) -> str:
     return str(_read_ica(ica_of(table))[1]["decomposition"])
 
 
+def stored_version(table: Path) -> int:
+    return int(_read_ica(ica_of(table))[1]["bss_format"])
+
+
 def table_rows(components: list[Component], name: str) -> list[tuple[object, ...]]:
     return [
         (c.index, "ica", "Independent Component", "bad" if c.removed else "good", c.reason,
@@ -124,6 +129,17 @@ def write(
     mne.rename_channels(ica.info, spelt, verbose="error")
     ica.save(ica_beside(path), overwrite=True, verbose="error")
     tables.write(path, COLUMNS, table_rows(components, name), separator="\t")
+
+
+def write_applied(path: Path, applied: Path, now: Any, components: list[Component]) -> None:
+    """Write the decisions in force, and a copy of the decomposition of the table that was applied.
+
+    That keeps its name and its first labels, so its tables stay valid and an edit can be undone.
+    """
+    ica = mne.preprocessing.read_ica(ica_of(applied), verbose="error")
+    ica.exclude, ica.labels_ = now.exclude, now.labels_
+    ica.save(ica_beside(path), verbose="error")
+    tables.write(path, COLUMNS, table_rows(components, stored_name(path)), separator="\t")
 
 
 def read(path: Path, recording: Recording) -> Saved:
@@ -212,9 +228,9 @@ def _decided(fitted: Component, row: dict[str, str], where: str) -> Component:
     reason = row.get("status_description", fitted.reason)
     removed = status == "bad"
     if label == fitted.label and removed == fitted.removed:
-        return replace(fitted, reason=reason)
+        return fitted if reason.startswith(EDITED) else replace(fitted, reason=reason)
     if reason == fitted.reason:
-        reason = f"set in the table; before, {fitted.label} ({fitted.reason})"
+        reason = f"{EDITED}; before, {fitted.label} ({fitted.reason})"
     # The user's word stands in for the evidence, and for the check.
     return replace(
         fitted, label=label, reason=reason, removed=removed, mostly_brain=False, throughout=removed

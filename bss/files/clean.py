@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bss.eeg.formats.bids.sidecars import Sidecars
 
 RULES = 3  # Raise it when results of the earlier rules should be cleaned anew.
+FIRST_WITH_SIDECARS = 3  # decompositions of earlier formats were fitted without them
 MOST_BYTES_IN_MEMORY = 1 << 30  # a longer recording is cleaned in a scratch file
 # What may differ between the run that applied a table and the run that fitted it.
 OF_THE_FIT = "components_sha256", "visit_sha256", "method", "seed", "strength"
@@ -42,7 +43,8 @@ def open_input(job: Job) -> Source:
     source = formats.open_source(job.path, options.rate, options.channels, options.stream)
     if job.study:
         return _sidecars(job.study, job.path).applied_to(source)
-    if not (study := layout.study_around(job.path)):
+    study = layout.study_around(job.path)
+    if not study or (job.components and saved.stored_version(job.components) < FIRST_WITH_SIDECARS):
         return source
     source = _sidecars(study, layout.in_full(job.path)).applied_to(source)
     return replace(source, remarks=(*source.remarks, "The sidecars of its BIDS study were read."))
@@ -112,7 +114,9 @@ def _write_results(
     cleaned = replace(cleaned, remarks=cleaned.remarks + source.remarks, file_warnings=lost)
     notes = _write_recording(job, source, cleaned, draft.folder / job.output.name)
     table = draft.folder / job.table.name if with_table else job.table
-    if with_table:
+    if with_table and job.components:
+        saved.write_applied(table, job.components, cleaned.to_mne(), cleaned.components)
+    elif with_table:
         cleaned.save_components(table)
     if job.options.report:
         from bss.report.eeg import eeg_report

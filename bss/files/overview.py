@@ -116,7 +116,7 @@ def row(summary: dict[str, Any]) -> Row:
         "removed": f"{len(summary['removed'])} of {summary['n_components']}",
         "blinks": str(effect["n_blinks"]),
         "blinks_gone_percent": "" if gone is None else f"{100 * gone:.0f}",
-        "alpha_change_percent": f"{100 * effect['alpha_change']:.1f}",
+        "alpha_change_percent": f"{100 * effect['alpha_change']:z.1f}",
         "bad_channels": " ".join(summary["bad_channels"]),
         "output": summary["output"],
         "remarks": " ".join(summary["warnings"] + remarks(summary)),

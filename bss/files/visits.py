@@ -5,9 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import bss
+import mne
+
+from bss.eeg import steps
+from bss.eeg.components import Component
+from bss.eeg.decomposition import Decomposition
 from bss.eeg.formats.source import Source
 from bss.eeg.recording import Recording
 from bss.eeg.result import Cleaned
@@ -17,7 +21,6 @@ from bss.files.clean import clean_file, open_input
 from bss.files.job import Job
 from bss.outputs import checksum
 
-steps: Any = bss.eeg
 ALONE = "No other run of its visit has the same channels and rate, so it has a fit of its own."
 
 
@@ -48,6 +51,12 @@ def visits_among(jobs: Sequence[Job]) -> list[Visit]:
     return [Visit(tuple(runs)) for runs in by_folder.values()]
 
 
+class Fit(NamedTuple):
+    decomposition: Decomposition
+    components: list[Component]
+    runs: list[Path]
+
+
 class SharedFit:
     """The fit to several runs. It is made only if one of them needs it."""
 
@@ -57,41 +66,35 @@ class SharedFit:
         self.checksum = checksum(*(file for source in sources for file in source.files))
 
     def clean(self, path: Path, memmap: Path | None) -> Cleaned:
-        fit, components, refused = self._fitted
-        if path in refused:
-            raise refused[path]
-        cleaned = steps.remove(
-            self.runs[path], fit, components, remove=self.options.remove, memmap=memmap
-        )
-        others = ", ".join(run.name for run in self.runs if run != path and run not in refused)
+        if isinstance(fit := self._fits[path], InputError):
+            raise fit
+        cleaned = steps.remove(self.runs[path], fit.decomposition, fit.components,
+                               remove=self.options.remove, memmap=memmap)  # fmt: skip
+        others = ", ".join(run.name for run in fit.runs if run != path)
         remark = f"The fit and the bad channels are shared with {others}."
         return replace(cleaned, remarks=(*cleaned.remarks, remark)) if others else cleaned
 
     @cached_property
-    def _fitted(self) -> tuple[Any, Any, dict[Path, InputError]]:
-        """Return the fit, its labelled components, and why any runs were left out of it."""
-        try:
-            return *self._fit(list(self.runs.values())), {}
-        except InputError as error:
-            together = error
-        refused = {}
-        for path, run in self.runs.items():  # one of them may have spoilt it for all
-            try:
-                self._fit([run])
-            except InputError as error:
-                refused[path] = error
-        if not (usable := [run for path, run in self.runs.items() if path not in refused]):
-            return None, None, refused
-        if not refused:
-            return None, None, dict.fromkeys(self.runs, together)
-        return *self._fit(usable), refused
+    def _fits(self) -> dict[Path, Fit | InputError]:
+        """Return each run's fit, or why it has none."""
+        together = self._fit(list(self.runs))
+        if isinstance(together, Fit):
+            return dict.fromkeys(self.runs, together)
+        alone = {path: self._fit([path]) for path in self.runs}  # one may have spoilt it for all
+        usable = [path for path, fit in alone.items() if isinstance(fit, Fit)]
+        if len(usable) < 2:
+            return alone
+        return alone | dict.fromkeys(usable, self._fit(usable))
 
-    def _fit(self, runs: list[Recording]) -> tuple[Any, Any]:
-        options = self.options
-        fit = steps.decompose(runs, method=options.method, artifacts=options.artifacts,
-                                strength=options.strength, channels=options.channels,
-                                montage=options.montage, seed=options.seed)  # fmt: skip
-        return fit, steps.label(runs, fit, remove=options.remove)
+    def _fit(self, paths: list[Path]) -> Fit | InputError:
+        options, runs = self.options, [self.runs[path] for path in paths]
+        try:
+            found = steps.decompose(runs, method=options.method, artifacts=options.artifacts,
+                                    strength=options.strength, channels=options.channels,
+                                    montage=options.montage, seed=options.seed)  # fmt: skip
+            return Fit(found, steps.label(runs, found, remove=options.remove), paths)
+        except InputError as error:
+            return error
 
 
 def clean_visit(visit: Visit) -> Summary:
@@ -116,4 +119,4 @@ def clean_visit(visit: Visit) -> Summary:
 def _kind(recording: Recording) -> tuple[object, ...]:
     """Return what runs must have in common to share a fit."""
     channels = zip(recording.ch_names, recording.get_channel_types(), strict=True)
-    return hasattr(recording, "events"), recording.info["sfreq"], *channels
+    return isinstance(recording, mne.BaseEpochs), recording.info["sfreq"], frozenset(channels)

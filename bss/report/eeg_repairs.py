@@ -5,6 +5,7 @@ The page has a fixed budget. The more stretches there are, the fewer channels an
 
 import base64
 from bisect import bisect_right
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -40,6 +41,16 @@ class Span(NamedTuple):
     repair: Repair
 
 
+class Named(NamedTuple):
+    """A span as the page shows it, in seconds."""
+
+    start: float
+    stop: float
+    text: str
+    repaired: bool
+    rows: list[int]  # none if it is on all channels
+
+
 def stretches(cleaned: Cleaned, original: Recording | None) -> dict[str, Any] | None:
     """Return what the page needs to show the repairs, or None if there are none."""
     if not cleaned.repairs or original is None:
@@ -68,13 +79,18 @@ def stretches(cleaned: Cleaned, original: Recording | None) -> dict[str, Any] | 
     return {
         "stretches": shown,
         "channels": cleaned.channels.labels,
-        "rebuilt": [cleaned.recording.ch_names.index(name) for name in cleaned.rebuilt],
+        "rebuilt": _rows_of(cleaned.rebuilt, cleaned),
+        "bad": _rows_of(cleaned.recording.info["bads"], cleaned),
         "seconds": length / rate,
         "total": total / rate,
         "epoch": n_times / rate if isinstance(cleaned.recording, mne.BaseEpochs) else None,
         "levels": LEVELS_PER_ROW,
         "microvolts": f"{1e6 * painter.spacing:g}",
     }
+
+
+def _rows_of(names: Iterable[str], cleaned: Cleaned) -> list[int]:
+    return [cleaned.recording.ch_names.index(name) for name in names]
 
 
 def _covering(spans: list[Span], length: int, total: int) -> list[int]:
@@ -161,17 +177,14 @@ class Painter:
         unnamed = [names[row] not in named for row in self.eeg]
         return sorted(np.lexsort((-change.std(axis=1), unnamed))[: self.n_traces].tolist())
 
-    def _named(self, spans: list[Span], rate: float) -> list[tuple[float, float, str, bool]]:
-        """Return each span's start and stop in seconds, what it is, and whether it was repaired."""
-        labels = dict(zip(self.cleaned.channels.names, self.cleaned.channels.labels, strict=True))
-        found = []
+    def _named(self, spans: list[Span], rate: float) -> list[Named]:
+        found, labels = [], self.cleaned.channels.labels
         for start, stop, repair in spans[:MOST_SPANS]:
+            rows = _rows_of(repair.channels, self.cleaned)
             what = repair.kind if repair.repaired else "marked as bad"
-            on = listed([labels[name] for name in repair.channels], most=3)
-            found.append((start, stop, f"{what} {on}".strip(), repair.repaired))
+            text = f"{what} {listed([labels[row] for row in rows], most=3)}".strip()
+            found.append((start, stop, text, repair.repaired, rows))
         if rest := spans[MOST_SPANS:]:
-            repaired = all(span.repair.repaired for span in rest)
-            found.append(
-                (rest[0].start, max(it.stop for it in rest), f"{len(rest)} more", repaired)
-            )
-        return [(round(a / rate, 2), round(b / rate, 2), text, flag) for a, b, text, flag in found]
+            stop, repaired = max(it.stop for it in rest), all(it.repair.repaired for it in rest)
+            found.append((rest[0].start, stop, f"{len(rest)} more", repaired, []))
+        return [Named(round(it[0] / rate, 2), round(it[1] / rate, 2), *it[2:]) for it in found]

@@ -25,10 +25,11 @@ LARGEST_CHANGE = """picture => {
 }"""
 
 
-def test_switches_make_a_table_that_applies_from_anywhere(edf, tmp_path, command, open_page):
+def test_switches_apply_from_anywhere_and_can_be_undone(edf, tmp_path, command, open_page):
     out = tmp_path / "a b#c"
     command("clean", edf, "-o", out)
     first = json.loads((out / "séance 1_summary.json").read_text())
+    samples = bss.eeg.load(out / edf.name).get_data()
     removed = [component["index"] for component in first["removed"]]
     gone, kept = removed[0], max(set(range(first["n_components"])) - set(removed))
 
@@ -45,11 +46,19 @@ def test_switches_make_a_table_that_applies_from_anywhere(edf, tmp_path, command
 
     applying = "clean", edf, "-o", out, "--components", table, "--overwrite", "--json"
     (second,) = json.loads(command(*applying)[1])["recordings"]
+    assert command(*applying)[0] == 0  # its decomposition was replaced meanwhile
     assert {it["index"] for it in second["removed"]} == set(removed) ^ {gone, kept}
     assert second["repairs"] == first["repairs"]
+    assert kept in mne.preprocessing.read_ica(out / "séance 1-ica.fif").exclude
+
     page = open_page(out / "séance 1_report.html")
-    assert page.get_by_label(f"Remove component {kept}").is_checked()
-    assert not page.get_by_label(f"Remove component {gone}").is_checked()
+    for index in (gone, kept):
+        page.get_by_label(f"Remove component {index}").click()
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(table)
+    assert json.loads(command(*applying)[1])["recordings"][0]["removed"] == first["removed"]
+    assert_allclose(bss.eeg.load(out / edf.name).get_data(), samples, atol=2e-8)
 
 
 def test_a_table_saved_without_changes_is_the_one_that_was_written(cleaned, tmp_path, open_page):

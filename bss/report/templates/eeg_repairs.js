@@ -36,8 +36,12 @@
     picture.replaceChildren();
     list.replaceChildren();
     picture.setAttribute("viewBox", `0 0 ${LEFT + width + RIGHT} ${height + 16}`);
-    for (const [start, stop, what, repaired] of stretch.spans) {
-      add(picture, "rect", {class: repaired ? "repaired" : "marked", x: x(start), width: Math.max(x(stop) - x(start), 1), height});
+    for (const [start, stop, what, repaired, channels] of stretch.spans) {
+      const rows = channels.map(channel => stretch.rows.indexOf(channel)).filter(row => row >= 0);
+      const bands = rows.map(row => ({y: PAD + (row - 0.5) * ROW, height: ROW, opacity: 0.4}));
+      for (const band of bands.length ? bands : [{height, opacity: 0.16}]) {
+        add(picture, "rect", {class: repaired ? "repaired" : "marked", x: x(start), width: Math.max(x(stop) - x(start), 1), ...band});
+      }
       list.appendChild(document.createElement("li")).textContent = `${when(start, stop, 1)}: ${what}`;
     }
     drawTicks(stretch, x, width, height);
@@ -47,8 +51,8 @@
       const y = PAD + row * ROW, first = (half * stretch.rows.length + row) * count;
       const points = Array.from(levels.subarray(first, first + count),
         (level, k) => `${(LEFT + width * k / count).toFixed(1)},${(y - level * ROW / data.levels).toFixed(1)}`);
-      const rebuilt = half && data.rebuilt.includes(channel) ? " rebuilt" : "";
-      add(picture, "polyline", {class: side + rebuilt, points: points.join(" ")});
+      const kinds = ["rebuilt", "bad"].filter(kind => half && data[kind].includes(channel));
+      add(picture, "polyline", {class: [side, ...kinds].join(" "), points: points.join(" ")});
       if (half) add(picture, "text", {x: LEFT - 5, y: y + 3, "text-anchor": "end"}, data.channels[channel]);
     }));
     view.setAttribute("x", stretch.start);

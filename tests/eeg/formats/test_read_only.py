@@ -3,7 +3,10 @@
 import json
 import logging
 import struct
+from datetime import UTC, datetime
+from functools import partial
 
+import mffpy
 import mne
 import numpy as np
 import pytest
@@ -218,3 +221,33 @@ def test_a_folder_of_them_and_a_cut_gdf(data, tmp_path, command):
         bss.eeg.load(it).get_data() for it in (folder / "ssvep.gdf", tmp_path / "mv.gdf")
     )
     assert_allclose(guessed, 1000 * stated)
+
+
+@pytest.mark.parametrize("name", ["paused.mff", "scan41_short.cnt"])
+def test_public_samples_that_are_too_short_to_clean(data, tmp_path, command, name):
+    assert "too short" in command("clean", data / "formats/other_eeg" / name, "-o", tmp_path)[2]
+
+
+def write_mff(path, raw):
+    """The first of a net's 33 channels hold the recording, and the others are flat."""
+    samples = np.pad(1e6 * raw.get_data(), ((0, 33 - len(raw.ch_names)), (0, 0)))
+    writer, signal = mffpy.Writer(str(path)), mffpy.bin_writer.BinWriter(250)
+    writer.addxml("fileInfo", recordTime=datetime(2020, 1, 1, tzinfo=UTC))
+    writer.add_coordinates_and_sensor_layout("HydroCel GSN 32 1.0")
+    signal.add_block(samples.astype(np.float32))
+    writer.addbin(signal)
+    writer.write()
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [("a.mff", write_mff), ("a.cnt", partial(write_cnt, kind="<i2", n_samples=7500))],
+)
+def test_longer_ones_are_cleaned_into_fif(small, tmp_path, command, name, write):
+    write(path := tmp_path / name, small)
+    code, output, _ = command("clean", path, "-o", tmp_path / "out", "--json")
+    assert (code, json.loads(output)["recordings"][0]["output"]) == (0, str(tmp_path / "out/a.fif"))
+    raw = bss.eeg.load(path)
+    assert_allclose(raw.get_data()[:6], small.get_data(), atol=6e-8)
+    cleaned = bss.eeg.load(tmp_path / "out/a.fif").get_data()
+    assert_allclose(cleaned, bss.eeg.clean(raw).raw.get_data(), atol=1e-9)

@@ -1,7 +1,9 @@
 """The sidecars of a cleaned study. A recording's own are whole: they inherit nothing."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -134,12 +136,13 @@ def of_study(study: Path, folder: Path, outputs: dict[Path, Path]) -> dict[Path,
         sidecars = Sidecars(study, path)
         copied.update(sidecars.positions, sidecars.all("electrodes.json"))
     files |= {path.relative_to(study): path.read_bytes() for path in copied}
-    for place in above:
+    by_visit: dict[Path, dict[Path, Path]] = defaultdict(dict)
+    for path, output in outputs.items():
+        by_visit[path.parents[1]][path.with_suffix("")] = output
+    for place, cleaned in by_visit.items():
         for path in place.glob("sub-*_scans.tsv"):
-            try:
-                files[path.relative_to(study)] = _scans(path, outputs).encoded()
-            except (InputError, OSError):  # it holds nothing that a recording needs
-                continue
+            with suppress(InputError):  # it holds nothing that a recording needs
+                files[path.relative_to(study)] = _scans(path, cleaned).encoded()
     return files
 
 
@@ -156,11 +159,10 @@ def _lists_in(place: Path) -> Iterable[Path]:
 
 
 def _scans(path: Path, outputs: dict[Path, Path]) -> Tsv:
-    """Return the list of a visit's recordings, with the cleaned ones in place of the source's."""
+    """Return a visit's list with the cleaned files, which `outputs` has by the sources' stems."""
     table, rows = Tsv.read(path, "filename"), {}
-    here = {it.with_suffix(""): new for it, new in outputs.items() if it.parents[1] == path.parent}
     for row in table.rows:
-        if output := here.get((path.parent / row["filename"]).with_suffix("")):
+        if output := outputs.get((path.parent / row["filename"]).with_suffix("")):
             rows[output] = row | {"filename": f"eeg/{output.name}"}
     return table.with_rows(list(rows.values()))
 
@@ -168,7 +170,7 @@ def _scans(path: Path, outputs: dict[Path, Path]) -> Tsv:
 def _description(study: Path, folder: Path) -> dict[str, Any]:
     try:
         source = merged([study / DESCRIPTION])
-    except (InputError, OSError):
+    except InputError:
         source = {}
     study, folder = study.resolve(), folder.resolve()
     inside = folder.is_relative_to(study)
