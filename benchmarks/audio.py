@@ -1,6 +1,5 @@
 """Separation of sound, beside scikit-learn, pyroomacoustics and ssspy."""
 
-import subprocess
 import sys
 import tempfile
 from functools import partial
@@ -16,7 +15,7 @@ from ssspy.bss.ilrma import GaussILRMA
 from threadpoolctl import threadpool_limits
 
 from benchmarks.rooms import RATE, office_mixture, room_mixture, talkers
-from benchmarks.tools import DATA, fastest, table, timed
+from benchmarks.tools import DATA, fastest, measured_command, table, timed
 from bss import audio, metrics
 from bss.separation.iva import auxiva
 
@@ -175,17 +174,12 @@ def counting_rows(repeats=12):
 def long_row(minutes=60):
     """Run the command, report and all, on a long stereo file."""
     x = soxr.resample(next(simulated(2, 2, [0.3]))[0], RATE, 48_000)
-    program = (
-        "import sys; from bss.cli import run; code = run(sys.argv[1:]); "
-        "print(*(line for line in open('/proc/self/status') if 'VmHWM' in line)); sys.exit(code)"
-    )
     with tempfile.TemporaryDirectory() as folder:
         with soundfile.SoundFile(path := Path(folder, "long.wav"), "w", 48_000, 2) as file:
             for _ in range(6 * minutes):
                 file.write(x)
-        command = [sys.executable, "-c", program, "separate", path, "-o", Path(folder, "out")]
-        seconds, done = timed(subprocess.run, command, check=True, capture_output=True, text=True)
-    return minutes, seconds, round(60 * minutes / seconds), int(done.stdout.split()[-2]) // 1024
+        seconds, megabytes = measured_command("separate", path, "-o", Path(folder, "out"))
+    return minutes, seconds, round(60 * minutes / seconds), megabytes
 
 
 def main():

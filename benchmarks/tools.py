@@ -2,6 +2,8 @@
 
 import logging
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -20,6 +22,17 @@ def timed(function, *args, **kwargs):
 def fastest(function, repeats=7):
     """Return the least time of several calls, which is the one least touched by noise."""
     return min(timed(function)[0] for _ in range(repeats))
+
+
+def measured_command(*arguments):
+    """Run `bss` in a process of its own, and return its seconds and its peak memory in MB."""
+    program = (
+        "import sys; from bss.cli import run; code = run(sys.argv[1:]); "
+        "print(*(line for line in open('/proc/self/status') if 'VmHWM' in line)); sys.exit(code)"
+    )
+    command = [sys.executable, "-c", program, *arguments]
+    seconds, done = timed(subprocess.run, command, check=True, capture_output=True, text=True)
+    return seconds, int(done.stdout.split()[-2]) // 1024
 
 
 def geometric_mean(values):

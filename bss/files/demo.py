@@ -16,7 +16,9 @@ from bss.separation.settings import METHODS
 
 RECORD = "demo.json"
 NAMES = ("mix.wav", "source_1.wav", "source_2.wav", "source_3.wav", "room_mix.wav",
-         "room_source_1.wav", "room_source_2.wav", "report.html")  # fmt: skip
+         "room_source_1.wav", "room_source_2.wav", "report.html", "crowd_mix.wav",
+         "crowd_source_1.wav", "crowd_source_2.wav", "crowd_source_3.wav",
+         "crowd_report.html")  # fmt: skip
 
 
 def demonstrate(output: Path) -> dict[str, Any]:
@@ -24,10 +26,16 @@ def demonstrate(output: Path) -> dict[str, Any]:
     talkers, rate = audio.demo_talkers()
     # An earlier demonstration is worth nothing to keep.
     with Destination(output, RECORD).publishing(NAMES, overwrite=True) as draft:
-        room = _room(draft.folder, talkers[:, :2], rate)
+        room = _party(draft.folder, "room", "report.html", talkers[:, :2], rate)
+        crowd = _party(draft.folder, "crowd", "crowd_report.html", talkers, rate)
         desk = _desk(draft.folder, talkers, rate)
-    report = str(output / "report.html")
-    return envelope.DEMO.around(desk=desk, room=room, report=report)
+    return envelope.DEMO.around(
+        desk=desk,
+        room=room,
+        crowd=crowd,
+        report=str(output / "report.html"),
+        crowd_report=str(output / "crowd_report.html"),
+    )
 
 
 def _desk(folder: Path, talkers: Real, rate: int) -> list[dict[str, Any]]:
@@ -48,20 +56,21 @@ def _desk(folder: Path, talkers: Real, rate: int) -> list[dict[str, Any]]:
     return rows
 
 
-def _room(folder: Path, talkers: Real, rate: int) -> dict[str, Any]:
-    """Separate a party and write its report. Return its summary, with scores before and after."""
-    mixture = audio.mix(talkers, audio.room_responses(2, 2, rate), noise_db=-60)
-    files.save(path := folder / "room_mix.wav", mixture.x, rate, "PCM_16")
+def _party(folder: Path, name: str, report: str, talkers: Real, rate: int) -> dict[str, Any]:
+    """Separate talkers on two microphones, and return the summary with scores before and after."""
+    count = talkers.shape[1]
+    mixture = audio.mix(talkers, audio.room_responses(count, 2, rate), noise_db=-60)
+    files.save(path := folder / f"{name}_mix.wav", mixture.x, rate, "PCM_16")
     results = write_results([path], folder, Options(), progress=False)
     (folder / "summary.json").unlink()
     room = results.summary
     room["inputs"][0]["path"] = path.name
     for source in room["sources"]:
-        source["file"] = (folder / source["file"]).rename(folder / f"room_{source['file']}").name
-    for when, signals in ("before", mixture.x[:, [0, 0]]), ("after", results.after.T):
+        source["file"] = (folder / source["file"]).rename(folder / f"{name}_{source['file']}").name
+    for when, signals in ("before", mixture.x[:, [0] * count]), ("after", results.after.T):
         scores = metrics.bss_eval(signals, mixture.references)
         room[when] = {"sir": float(scores.sir.mean()), "sdr": float(scores.sdr.mean())}
-    write_report(folder / "report.html", results, findings(room))
+    write_report(folder / report, results, findings(room))
     return room
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -166,6 +167,9 @@ def test_the_demo_runs_twice_and_spares_other_files(command, tmp_path, monkeypat
     assert (code, text.splitlines()[-1]) == (0, "bss-demo/report.html")
     rows = {line.split()[0]: line.split()[1:] for line in text.splitlines() if line}
     assert all(float(rows[method][1]) > 35 for method in ("fastica", "anica", "natural-gradient"))
+    assert "Sources: 3 from 2 channels" in text
+    assert float(re.findall(r"SDR from \S+ to (\S+) dB", text)[-1]) > 9
+    assert (tmp_path / "bss-demo/crowd_source_3.wav").exists()
     (mine := tmp_path / "bss-demo/source_4.wav").write_text("mine")
     assert command("demo")[0] == 0
     (changed := tmp_path / "bss-demo/mix.wav").write_text("mine too")

@@ -38,4 +38,7 @@ def _print_scores(scores: dict[str, Any]) -> None:
     print_columns([["method", "Amari index", "SIR, dB", "seconds"], *rows], n_left=1)
     print("\nTwo talkers in a room, and two microphones 10 cm apart:\n")
     print_findings(findings(scores["room"]))
-    print(f"\nListen to the party, before and after:\n{scores['report']}")
+    print("\nThree talkers on the same two microphones:\n")
+    print_findings(findings(scores["crowd"]))
+    print(f"\nListen to the parties, before and after:\n{scores['crowd_report']}")
+    print(scores["report"])

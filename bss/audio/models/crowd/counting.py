@@ -11,6 +11,7 @@ from bss.audio.models.crowd.pans import find_pans
 from bss.audio.models.crowd.talkers import find_talkers
 
 MOST = 8  # talkers
+BRIEF = 0.1  # of all the sound
 SURE = 0.7  # the belief that it takes to give up the linear model
 
 
@@ -40,7 +41,11 @@ def count_talkers(x: Real, rate: float, panned: bool, rank: int | None = None) -
         return Count(len(x), 0, False)
     found = find_pans(x, rate) if panned else find_talkers(x, rate)
     n, d = min(len(found.activity), MOST), len(x)
-    together = n > d and found.beliefs[d] > SURE and turns.alternate(found.activity[:n], d + 1)
+    together = n > d and found.beliefs[d] > SURE
+    # Nobody changes seat on a desk, so one spell is enough there, unless it is a mere jingle.
+    amounts = np.sort(found.activity.sum(axis=1))[::-1]
+    if together and not (panned and amounts[d] > BRIEF * amounts.sum()):
+        together = turns.alternate(found.activity[:n], d + 1)
     return Count(n, confidence_in(n, found.beliefs), together)
 
 
