@@ -7,28 +7,19 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bss.arrays import Real
 from bss.casts import refuse_masked
 from bss.errors import InputError
-from bss.host import in_turn, warn
-from bss.optim import Outcome
+from bss.host import in_turn
 from bss.samples import Affine, threads
 from bss.samples.stores import is_external
 from bss.samples.writing import write_rows
 from bss.separation.preprocessing.whitening import warn_if_rounding
-from bss.separation.result import Unmixing
+from bss.separation.result import Unmixing, stored_type, warn_if_unconverged
 from bss.separation.validation import as_rows
-
-REMEDIES = {
-    Outcome.MAX_ITER: "Raise max_iter, or tol.",
-    Outcome.STALLED: "That is as close as rounding allows on these data; raise tol.",
-    Outcome.DIVERGED: "Check the data for extreme values, or use the default settings.",
-    Outcome.IMPASSE: "Use the default solver, which signs the gradient's two parts separately.",
-}
 
 
 class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -108,9 +99,8 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_features_in_ = int(recording.shape[1])
 
     def _store_matrices(self, X: Any, *matrices: Real) -> None:
-        dtype: type[np.floating] = np.float32 if str(X.dtype).endswith("float32") else np.float64
         self.components_, self.mixing_, self.mean_, self.whitening_ = (
-            matrix.astype(dtype) for matrix in matrices
+            matrix.astype(stored_type(X)) for matrix in matrices
         )
 
     def _store(self, result: Unmixing, X: Any, recording: Any, tol: float) -> None:
@@ -123,14 +113,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.history_ = result.history
         self.n_rounding_ = result.n_rounding
         warn_if_rounding(len(result.unmixing), result.n_rounding)
-        if not result.converged:
-            warn(
-                f"{type(self).__name__} did not converge: it stopped after {result.n_iter} steps "
-                f"because {result.outcome.value}, with a gradient of {result.history[-1]:.1e} "
-                f"against a tolerance of {tol:.1e}. {REMEDIES[result.outcome]}",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
+        warn_if_unconverged(result, type(self).__name__, tol, stacklevel=4)
 
     @property
     def _n_features_out(self) -> int:

@@ -1,13 +1,23 @@
 """What a separation returns."""
 
+import sys
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from bss.arrays import Indices, Mask, Real
+from bss.errors import SeparationWarning
+from bss.host import warn
 from bss.linalg import leading_signs
 from bss.optim.driver import Outcome, Run
+
+REMEDIES = {
+    Outcome.MAX_ITER: "Raise max_iter, or tol.",
+    Outcome.STALLED: "That is as close as rounding allows on these data; raise tol.",
+    Outcome.DIVERGED: "Check the data for extreme values, or use the default settings.",
+    Outcome.IMPASSE: "Use the default solver, which signs the gradient's two parts separately.",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,3 +63,21 @@ class Unmixing(Run):
         }
         known = {name: value for name in changes if (value := getattr(self, name)) is not None}
         return replace(self, **{name: changes[name](value) for name, value in known.items()})
+
+
+def stored_type(X: Any) -> type[np.floating]:
+    """Return the type in which the caller gets the matrices that were fitted to X."""
+    return np.float32 if str(X.dtype).endswith("float32") else np.float64
+
+
+def warn_if_unconverged(result: Unmixing, name: str, tol: float, stacklevel: int = 3) -> None:
+    if not result.converged:
+        # A program that filters scikit-learn's warning has imported it.
+        exceptions = sys.modules.get("sklearn.exceptions")
+        warn(
+            f"{name} did not converge: it stopped after {result.n_iter} steps because "
+            f"{result.outcome.value}, with a gradient of {result.history[-1]:.1e} against a "
+            f"tolerance of {tol:.1e}. {REMEDIES[result.outcome]}",
+            getattr(exceptions, "ConvergenceWarning", SeparationWarning),
+            stacklevel,
+        )

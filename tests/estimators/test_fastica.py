@@ -1,9 +1,11 @@
 import inspect
+import subprocess
+import sys
 import warnings
 
 import numpy as np
 import pytest
-from sklearn.decomposition import FastICA
+from sklearn.decomposition import FastICA, fastica
 
 import bss
 from bss.metrics import amari_index
@@ -117,3 +119,52 @@ def test_data_said_to_be_white_are_checked_too(n_samples, value, message):
     Z[1777, 2] = value
     with pytest.raises(bss.InputError, match=message):
         bss.FastICA(whiten=False).fit(Z)
+
+
+def test_the_function_has_scikit_learns_signature():
+    ours, theirs = (
+        [(one.name, one.kind, one.default) for one in inspect.signature(f).parameters.values()]
+        for f in (bss.fastica, fastica)
+    )
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"n_components": 2, "return_X_mean": True}, {"whiten": "arbitrary-variance"},
+     {"whiten": False, "return_X_mean": True}, {"algorithm": "deflation", "w_init": np.eye(4)}],
+)  # fmt: skip
+def test_the_function_returns_what_scikit_learns_does(options):
+    data = bss.whiten(X).data if options.get("whiten") is False else X
+    (K, W, S, *mean), (their_K, their_W, their_S, *their_mean) = (
+        function(data, tol=1e-13, random_state=0, **options) for function in (bss.fastica, fastica)
+    )
+    matching = np.rint(W @ np.linalg.inv(their_W))  # the order and the signs
+    np.testing.assert_allclose(matching @ matching.T, np.eye(len(W)))
+    np.testing.assert_allclose(W, matching @ their_W, atol=1e-4 * np.abs(W).max())
+    np.testing.assert_allclose(S, their_S @ matching.T, atol=1e-4 * np.abs(S).max())
+    for ours, theirs in zip([K, *mean], [their_K, *their_mean], strict=True):
+        assert ours is None if theirs is None else np.allclose(ours, theirs, atol=1e-10)
+
+
+def test_the_function_gives_the_estimators_answer():
+    single = X.astype(np.float32)
+    model = bss.FastICA(3, random_state=1).fit(single)
+    K, W, S, mean, n_iter = bss.fastica(
+        single, 3, random_state=1, return_X_mean=True, return_n_iter=True
+    )
+    assert {part.dtype for part in (K, W, S, mean)} == {single.dtype}
+    assert n_iter == model.n_iter_
+    np.testing.assert_allclose(W @ K, model.components_, atol=1e-5)
+    np.testing.assert_array_equal(S, model.transform(single))
+    assert bss.fastica(X.tolist(), compute_sources=False, random_state=0)[2] is None
+
+
+def test_the_function_does_without_scikit_learn_even_to_warn():
+    program = (
+        "import sys, bss; bss.fastica(bss.simulate.mixture(3, 500, seed=0).X, max_iter=1);"
+        "assert 'sklearn' not in sys.modules"
+    )
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert run.returncode == 0
+    assert "<string>:1: SeparationWarning: FastICA did not converge" in run.stderr
