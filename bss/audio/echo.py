@@ -39,11 +39,30 @@ def dereverberated(track: Track, rate: float, progress: Callable[[float], None])
     longest = min(round(STRETCH * rate), STRETCH_SAMPLES // track.n_channels)
     fade, done = min(round(FADE * rate), longest // 8), 0
     for block in cross_faded(
-        track, lambda x: _dereverberate(x, rate), longest, fade, round(SETTLING * rate)
+        track, lambda x: without_echo(x, rate), longest, fade, round(SETTLING * rate)
     ):
         done += block.shape[1]
         progress(done / track.n_samples)
         yield block
+
+
+def without_echo(x: Real, rate: float, top: float = TOP) -> Real:
+    """Return a stretch, channels x samples, without its late echo below `top` hertz."""
+    scales = x.std(axis=1, keepdims=True, dtype=np.float64).astype(np.float32) + np.float32(TINY)
+    framing = Framing(WINDOW, rate, top)
+    X = framing.forward(x / scales)
+    n_regressors = min(len(X), MOST_REGRESSORS)
+    unknowns = min(MOST_UNKNOWNS, X.shape[2] // FRAMES_PER_UNKNOWN)
+    most, exponent = min(unknowns // n_regressors, MOST_TAPS), PARTIAL if len(X) <= 2 else 1
+    for start in range(0, X.shape[1], BATCH):
+        some = np.ascontiguousarray(X[:, start : start + BATCH])
+        reach = most / 2 if framing.frequencies[start] >= TREBLE else most
+        taps = [max(int(share * reach), 1) for share in GROWTH]
+        early = _unpredicted(some, DELAY, taps, _principal(some, n_regressors), exponent)
+        X[:, start : start + BATCH] = some - early
+    late = scales * framing.inverse(X, x.shape[1])
+    late[_is_cut(x, round(CUT * rate))] = 0
+    return x - late
 
 
 def is_live(x: Real, rate: float) -> bool:
@@ -59,26 +78,9 @@ def _echo_share(x: Real, rate: float) -> float:
     pair = x[np.unique([0, len(x) // 2])]
     X = voicing.voice_spectra(voicing.narrowband(pair, rate), voicing.SIZE // 2)[:, PROBE_BINS]
     near, far = (_unpredicted(X, delay, [PROBE_TAPS]) for delay in (NEAR, FAR))
-    near, far, whole = (np.vecdot(E, E).real.sum(axis=0) for E in (near, far, X))
+    settled = (E[:, :, FAR + PROBE_TAPS : -2] for E in (near, far, X))  # both have a whole past
+    near, far, whole = (np.vecdot(E, E).real.sum(axis=0) for E in settled)
     return float(np.median((far - near) / (whole + TINY)))
-
-
-def _dereverberate(x: Real, rate: float) -> Real:
-    scales = x.std(axis=1, keepdims=True, dtype=np.float64).astype(np.float32) + np.float32(TINY)
-    framing = Framing(WINDOW, rate, TOP)
-    X = framing.forward(x / scales)
-    n_regressors = min(len(X), MOST_REGRESSORS)
-    unknowns = min(MOST_UNKNOWNS, X.shape[2] // FRAMES_PER_UNKNOWN)
-    most, exponent = min(unknowns // n_regressors, MOST_TAPS), PARTIAL if len(X) <= 2 else 1
-    for start in range(0, X.shape[1], BATCH):
-        some = np.ascontiguousarray(X[:, start : start + BATCH])
-        reach = most / 2 if framing.frequencies[start] >= TREBLE else most
-        taps = [max(int(share * reach), 1) for share in GROWTH]
-        early = _unpredicted(some, DELAY, taps, _principal(some, n_regressors), exponent)
-        X[:, start : start + BATCH] = some - early
-    late = scales * framing.inverse(X, x.shape[1])
-    late[_is_cut(x, round(CUT * rate))] = 0
-    return x - late
 
 
 def _unpredicted(

@@ -23,6 +23,7 @@ GLIDE = 4  # of those steps, from one frame to the next
 
 # These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py.
 ENVELOPE = 15  # bins; what is smoother is no harmonic
+BETWEEN = 11  # bins, whose mean level a harmonic exceeds
 LOW_HARMONICS = slice(125)  # bins, to 2 kHz
 QUIET = 0.2  # the quantile of a bin's power that is taken for its noise
 ABOVE_NOISE = 3

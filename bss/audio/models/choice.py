@@ -67,11 +67,15 @@ def separate_desk(
     if options.method or count == 1 or survey.seconds < limits.SHORTEST["room"]:
         return found
 
+    is_good = found.verdict is not None and found.verdict.quality == "good"
+    # Strong noise hides a room's delays.
+    is_open = options.model == "auto" and n_sources is None
+    if is_open and not is_good and (alone := _talker_in_noise(x, rate, forced=False)):
+        return alone
     # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
     is_full = n_sources is None and count == survey.rank
     if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
         return crowd
-    is_good = found.verdict is not None and found.verdict.quality == "good"
     if options.model == "auto" and count <= limits.MAX_DIMENSIONS:
         late = late_copy(best.similarity.spectra)
         if late > CLEAR or not is_good:

@@ -18,7 +18,6 @@ REACH = 12  # samples either side of the talker's own delay: 1.5 ms
 
 # These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py.
 RISE = 3  # frames, over which an onset's power has grown
-BETWEEN = 11  # bins, whose mean level a harmonic exceeds
 ONSET_BINS, DEEP_ONSETS, VOICED_ONSETS = slice(160), 0.03, 3.2
 FEW_ONSETS = 3  # a frame with fewer counts for little
 BAND = 31  # bins that share a spread of phases
@@ -33,7 +32,7 @@ def voiced_onsets(power: Real, floor: Real, voiced: Mask) -> tuple[Real, Mask]:
     before[1:-1] = np.maximum(np.maximum(before[2:], before[:-2]), before[1:-1])  # pitch glides
     power = power + floor / 1000
     rising = np.maximum(1 - (voicing.ABOVE_NOISE * floor + before) / power, 0)
-    around = np.exp(moving_mean(np.log(power + floor), BETWEEN, axis=0))
+    around = np.exp(moving_mean(np.log(power + floor), voicing.BETWEEN, axis=0))
     weights = rising * np.maximum(1 - around / power, 0)
     # Clatter during a vowel is an onset in a voiced frame, but it is not itself harmonic.
     return weights, voiced & (voicing.harmonicity(weights[ONSET_BINS], DEEP_ONSETS) > VOICED_ONSETS)

@@ -20,10 +20,13 @@ from bss.signal import TINY
 from bss.signal.filters import taps_for
 
 MOST_CHANNELS = 8  # time grows with their square, and more add little
+COPY = 1e-6  # of a channel's power; with less of its own, it would pass for a lack of noise
 TOP = 20_000  # hertz; what is above goes to the noise
 STRETCH, FADE = 30, 0.25  # seconds; the noise's floor is found anew in each stretch
 STRETCH_SAMPLES = 2**22  # over all channels, which bounds the memory
 STEPS, TOL = 3, 1e-3  # more steps gained little on the scenes of benchmarks/one_talker.py
+# By how many decibels the model's own estimate was too high there, without and with a canceller.
+OPTIMISM = 0, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +92,7 @@ def fit_talker_in_noise(x: Real, rate: float, forced: bool = False) -> TalkerInN
     TalkerInNoise or None
         None if there is no voice, or a second one, or music.
     """
-    channels = np.linspace(0, len(x) - 1, min(len(x), MOST_CHANNELS)).round().astype(int)
+    channels = _useful_channels(x)
     some = x[channels] if len(channels) < len(x) else x
     if not forced and not is_one_talker(some, rate):
         return None
@@ -105,10 +108,19 @@ def fit_talker_in_noise(x: Real, rate: float, forced: bool = False) -> TalkerInN
     taps[:, channels] = steady
     top, rest = wiener.powers(model.point, X)
     sdr = _expected_sdr(model, squared(back[:, 0]), *wiener.levels(top, rest, model.leak))
-    window = framing.size / rate
+    sdr, window = sdr - OPTIMISM[canceller is not None], framing.size / rate
     return TalkerInNoise(
         taps, microphone, window, sdr, rate, channels, canceller, model, back, _floor(rest)
     )
+
+
+def _useful_channels(x: Real) -> Indices:
+    """Return two or more, spread evenly, that are not copies or blends of those before them."""
+    correlations = np.corrcoef(x) + COPY / 100 * np.eye(len(x))
+    own = np.linalg.cholesky(correlations).diagonal() ** 2
+    distinct = np.flatnonzero(own >= min(COPY, np.sort(own)[-2]))
+    count = min(len(distinct), MOST_CHANNELS)
+    return distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
 
 
 def _steady_taps(model: wiener.Filter, back: Complex, channel: int, size: int) -> Real:

@@ -35,6 +35,7 @@ SPAN = 31  # frames, over which a voice must last: 1 s
 class Voices(NamedTuple):
     first: bool  # whether the strongest source is a voice
     second: float  # the voicing of the most voiced second that cancelling it leaves
+    shared: float  # how much of its harmonics is left, as when several at once pass for it
 
 
 def voices(narrow: Real) -> Voices:
@@ -50,14 +51,25 @@ def voices(narrow: Real) -> Voices:
     whole = whitening @ Z
     rest = _short(long.inverse(_without_talker(white).swapaxes(0, 1), n_samples))
     talker = squared(whole - rest).sum(axis=1)
-    first = voicing.has_voice(talker, voicing.noise_floor(talker))
+    floor = voicing.noise_floor(talker)
 
     left, heard = squared(rest).sum(axis=1) / (n_channels - 1), squared(whole).mean(axis=1)
     noise = moving_mean(np.quantile(left, NOISE_QUANTILE, axis=1), 5, axis=0)
     expected = NOISE_OVER_QUANTILE * noise[:, None] + LEAK * moving_mean(heard, SMEAR, axis=1)
     excess = np.minimum(np.log1p(left / (CLEAR * np.maximum(expected, LEAK))), CLEAREST)
     second = moving_mean(voicing.harmonicity(excess, voicing.DEEP), SPAN, axis=0)
-    return Voices(first, float(second.max()))
+    shared = _shared_harmonics(talker, floor, (n_channels - 1) * left)
+    return Voices(voicing.has_voice(talker, floor), float(second.max()), shared)
+
+
+def _shared_harmonics(talker: Real, floor: Real, left: Real) -> float:
+    """Regress the ripples of what is left on the talker's, which noise does not share."""
+    voiced = voicing.voicing(talker, floor) > voicing.VOICED
+    powers = np.stack([talker[:, voiced], left[:, voiced]])
+    envelopes = moving_mean(powers, voicing.BETWEEN, axis=1) + TINY
+    own, other = (powers - envelopes) / envelopes.sum(axis=0)
+    weighted = own * np.maximum(1 - voicing.ABOVE_NOISE * floor / envelopes[0], 0)
+    return float(np.vdot(weighted, other) / (np.vdot(weighted, own) + TINY))
 
 
 def _short(x: Real) -> Complex:

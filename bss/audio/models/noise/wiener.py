@@ -22,10 +22,11 @@ LOADING = 1e-5  # keeps the noise's covariance definite in float32
 CLATTER_BAND = 65  # bins that share a level of noise
 LEAST_NOISE = 0.7  # of the usual level
 ECHO_DECAY = 0.6  # of a power, from frame to frame
-LEAST_LEAK, LEAK_MARGIN = 0.02, 1
+LEAST_LEAK = 0.02
 LOUD = 0.95  # the quantile of the talker's power from which the leak is judged
 LEAST_SPEECH = 0.02  # of the noise's power
 SPEECH_BAND, SPEECH_WEIGHT = 17, 4
+USUAL_BAND, DOUBT = 9, 20  # bins; and the talker's power over the noise's that is half believed
 LEAST_GAIN = 0.15  # a deeper cut would be heard as warbling
 BATCH = 256  # bins, which bounds the memory
 
@@ -47,8 +48,10 @@ class Filter(NamedTuple):
 
     def gains(self, speech: Real) -> Real:
         """Return bins x d x frames, given the talker's power over the noise's at each point."""
+        # A small peak in a bin that the talker seldom reaches is most likely the noise's own.
+        evidence = speech + moving_mean(self.excess[:, -1:], USUAL_BAND, axis=0)
         shares = self.shares[:, :, None]
-        ratios = shares * speech[:, None]
+        ratios = shares * (speech * evidence / (evidence + DOUBT))[:, None]
         return np.maximum(ratios / (1 + ratios), LEAST_GAIN * shares)
 
 
@@ -114,4 +117,4 @@ def _leak(top: Real, rest: Real) -> Real:
     n_loud = max(round((1 - LOUD) * echo.shape[1]), 1)
     loud = np.argpartition(echo, -n_loud, axis=1)[:, -n_loud:]
     ratios = np.median(np.take_along_axis((rest - 1) / (echo + 10), loud, axis=1), axis=1)
-    return np.maximum(LEAK_MARGIN * moving_mean(ratios, SPEECH_BAND, 0), LEAST_LEAK)[:, None]
+    return np.maximum(moving_mean(ratios, SPEECH_BAND, 0), LEAST_LEAK)[:, None]
