@@ -8,8 +8,8 @@ import soundfile
 import soxr
 
 from bss import audio, metrics
-from bss.audio.io.tracks import InMemory
-from bss.audio.models.noise import fit, fit_talker_in_noise
+from bss.audio.io.tracks import InMemory, filtered
+from bss.audio.models.noise import canceller, fit, fit_talker_in_noise
 from bss.audio.models.noise.alone import is_one_talker
 from bss.audio.preprocessing.microphones import faulty_channels
 from bss.errors import SeparationWarning
@@ -75,20 +75,30 @@ def test_a_talker_without_noise_is_left_alone(talkers):
     assert found.sources[:, 1].var() < 1e-4 * x.var()
 
 
-def test_a_fan_is_cancelled_by_a_long_filter(talkers, monkeypatch):
-    fan = np.random.default_rng(0).standard_normal(len(talkers)) * talkers[:, 0].std()
-    party = room(np.c_[talkers[:, 0], fan], 2, -50)
-    x = excerpt(party.x)
+def test_only_noise_from_one_place_gets_a_long_filter(talkers, noisy):
+    assert canceller.fit_canceller(excerpt(noisy.x), RATE) is None
+    fan = np.random.default_rng(0).standard_normal(len(talkers))
+    x = excerpt(room(np.c_[talkers[:, 0], fan], 2, -50).x)
+    long = canceller.fit_canceller(x, RATE)
+    taps = np.zeros((1, 3, 64))
+    taps[0, :, 32] = 1, 2, -3
+    expected = taps[0, :, 32] @ canceller.extended(x, long)
+    found = np.hstack(list(filtered(InMemory(x), canceller.folded(taps, long))))[0]
+    assert np.var(found - expected) < 1e-3 * np.var(expected)
 
-    def scores():
-        found = fit_talker_in_noise(x, RATE, forced=True)
-        fixed = sum(np.convolve(a, b, "same") for a, b in zip(x, found.taps[0], strict=True))
-        moving = np.hstack(list(found.blocks(InMemory(x))))[0]
-        return np.array([sdr(y, party.references[:, 0]) for y in (fixed, moving)])
 
-    cancelled = scores()
+def test_the_long_filter_takes_out_more_of_a_sink(data, monkeypatch):
+    names = "readers/1688.flac", "music_noise/noise_dishes.wav"
+    dry = np.column_stack([soundfile.read(data / "audio" / name)[0][: 10 * RATE] for name in names])
+    party = room(dry, 2, -50)
+
+    def score():
+        found = audio.separate(party.x, RATE, 1)
+        return sdr(found.sources[:, 0], party.references[:, 0])
+
+    cancelled = score()
     monkeypatch.setattr(fit, "fit_canceller", lambda *_: None)
-    assert (cancelled > scores() + 1).all()
+    assert cancelled > score() + 1
 
 
 def test_the_filter_follows_the_level_of_a_long_recording(noisy, monkeypatch):
