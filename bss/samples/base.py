@@ -26,7 +26,6 @@ class Samples:
     n_samples: int
     n_channels: int
     dtype: type[np.floating]
-    compiled: bool = False  # whether passes go through Numba
 
     @property
     def n_values(self) -> int:

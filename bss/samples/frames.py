@@ -58,11 +58,10 @@ class Framed(Samples):
     parts: Parts
     n_samples: int
     n_channels: int
-    compiled: bool
     dtype: type[np.floating] = np.float32
 
     @classmethod
-    def of(cls, rows: Rows, compiled: bool, dtype: type[np.floating] = np.float32) -> Self:
+    def of(cls, rows: Rows, dtype: type[np.floating] = np.float32) -> Self:
         """Return all whole frames of a recording; stored, if they are float32 and there is room."""
         n_frames, single = rows.store.n_rows // FRAME, dtype is np.float32
         length = FRAME * _segment_frames(rows.n_channels, rows.store)
@@ -76,10 +75,10 @@ class Framed(Samples):
         at_an_end = np.isin(left_out, [0, rows.store.n_rows - 1])
         holed = left_out[beside_another | at_an_end] // FRAME
         n_broken = np.count_nonzero(np.unique(np.hstack([0, holed, holed + 1])) < n_frames)
-        return cls(parts, FRAME * (n_frames - int(n_broken)), rows.n_channels, compiled, dtype)
+        return cls(parts, FRAME * (n_frames - int(n_broken)), rows.n_channels, dtype)
 
     @classmethod
-    def holding(cls, frames: Frames, compiled: bool, store: Store) -> Self:
+    def holding(cls, frames: Frames, store: Store) -> Self:
         """Return frames from memory, cut anew into segments, on the store's device if any."""
         n_channels, end = len(frames.samples), len(frames.whole) - MARGIN
         parts, length = [], _segment_frames(n_channels, store)
@@ -88,12 +87,12 @@ class Framed(Samples):
             samples = np.ascontiguousarray(frames.samples[..., within])
             parts.append(Frames(samples, frames.whole[within], _inner(frames.counted[within])))
         held = store.parts(parts).then(partial(_beside, store)).kept()
-        return cls(held, frames.n_samples, n_channels, compiled)
+        return cls(held, frames.n_samples, n_channels)
 
     def unordered(self) -> Tiles:
         """Return the counted samples, for passes that need no order."""
         parts = self.parts.then(_counted_blocks)
-        return Tiles(parts, self.n_samples, self.n_channels, self.compiled)
+        return Tiles(parts, self.n_samples, self.n_channels)
 
 
 def excerpt(rows: Rows, n_samples: int, n_runs: int) -> Frames:

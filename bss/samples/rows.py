@@ -99,10 +99,10 @@ class Rows(Samples):
         thin.store = self.store.thinned(depth)
         return thin._with(left_out=survivors(self.view.left_out, depth, thin.store.n_rows))
 
-    def tiled(self, compiled: bool = True) -> Tiles:
+    def tiled(self) -> Tiles:
         """Return the samples as they are seen, in float32; stored, if there is room."""
         parts = self.store.stretches().then(self.view.blocks).then(cut)
-        tiles = Tiles(parts, self.n_samples, self.n_channels, compiled)
+        tiles = Tiles(parts, self.n_samples, self.n_channels)
         return tiles.kept() if self.store.keeps_tiles else tiles
 
     def take(self, rows: Indices) -> Array:

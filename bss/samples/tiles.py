@@ -27,7 +27,6 @@ class Tiles(Samples):
     parts: Parts
     n_samples: int
     n_channels: int
-    compiled: bool
     dtype = np.float32
 
     def kept(self) -> Self:

@@ -9,7 +9,7 @@ from bss.separation.settings import METHODS, Settings
 from bss.separation.sobi import sobi
 
 NAMES = (*METHODS, "sobi")
-# A pipeline mostly makes one fit in a process. Below this, loading Numba costs more than it saves.
+# A pipeline mostly makes one fit in a process. Below this, a second does not foretell more.
 COMPILE_FROM = 2_000_000
 
 

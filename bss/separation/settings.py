@@ -35,7 +35,7 @@ class Settings:
     keep_rounding: bool = False  # drop only the dimensions that are empty
     reduce_first: bool = False  # deflation, too, searches only n_components principal axes
     already_white: bool = False
-    compile_from: int = 100_000  # values; a smaller job never waits for Numba
+    compile_from: int = 100_000  # values; the second fit of this size in a process loads Numba
     assess: bool = True  # estimate how good each component is
 
     def __post_init__(self) -> None:

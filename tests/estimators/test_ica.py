@@ -160,12 +160,16 @@ def test_progress_can_be_shown(capsys):
     assert not printed.out
 
 
-def test_imports_are_lazy_and_a_small_fit_needs_no_compiler():
+def test_imports_are_lazy_and_only_a_second_large_fit_loads_the_compiler():
     code = """
 import sys, bss, bss.cli
 assert not {"numpy", "sklearn", "mne", "matplotlib"} & set(sys.modules)
 bss.ICA().fit(bss.simulate.mixture(4, 2000, seed=0).X)
+X = bss.simulate.mixture(8, 30_000, seed=0).X
+bss.ICA().fit(X)
 assert "numba" not in sys.modules
+bss.ICA().fit(X)
+assert "numba" in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

@@ -3,13 +3,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import bss
 from bss import simulate
 from bss.samples import Affine, Rows, mean_and_covariance, moments
+from bss.samples.kernels import loading
 from bss.separation.ica import grid
 from bss.separation.ica.contrasts import contrast
 from bss.separation.ica.scores import fit_density
 
 
+@pytest.fixture
+def compiled(monkeypatch):
+    monkeypatch.setattr(loading, "BREAK_EVEN", 0)
+
+
+@pytest.mark.usefixtures("compiled")
 @pytest.mark.parametrize("name", ["logcosh", "exp", "cube", "fitted"])
 @pytest.mark.parametrize(("d", "n", "k"), [(3, 50_001, 3), (40, 9_999, 40), (40, 9_999, 1)])
 def test_compiled_float32_passes_agree_with_float64(name, d, n, k):
@@ -22,6 +30,18 @@ def test_compiled_float32_passes_agree_with_float64(name, d, n, k):
     np.testing.assert_allclose(
         grid.histograms_of(rows.tiled(), W), grid.histograms_of(rows, W), atol=3 / n
     )
+
+
+@pytest.mark.parametrize("density", ["auto", "logcosh", "exp", "cube"])
+@pytest.mark.parametrize("kinds", [6, ["sine", "sawtooth", "laplace"]])
+def test_numpy_and_the_compiled_loops_give_the_same_bits(monkeypatch, density, kinds):
+    X, fits = simulate.mixture(kinds, 9000, seed=0).X, []
+    monkeypatch.setattr(loading, "_lost", 0)
+    for break_even in (np.inf, 0):
+        monkeypatch.setattr(loading, "BREAK_EVEN", break_even)
+        fits.append(bss.ICA(density=density, a=1.3).fit(X))
+    for name in ("components_", "history_", "sir_"):
+        np.testing.assert_array_equal(*(getattr(fit, name) for fit in fits))
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False, width=32))
@@ -60,6 +80,7 @@ def test_affine_maps(d):
     np.testing.assert_allclose(Affine(M, before, after)(X), (X - before) @ M.T + after, atol=1e-13)
 
 
+@pytest.mark.usefixtures("compiled")
 def test_compiled_loops_stay_inside_their_tables_whatever_the_values():
     rows, W = Rows(simulate.sources(["laplace"] * 2, 60_000, seed=0)), np.full((2, 2), np.nan)
     assert grid.histograms_of(rows.tiled(), W).sum() == pytest.approx(2)

@@ -1,17 +1,22 @@
-"""The loops over single values in `passes.py`, fused by Numba for large jobs."""
+"""The loops over single values in `passes.py`, fused by Numba. They give the same bits."""
 
 import hashlib
 import inspect
 import threading
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numba
 import numpy as np
 
 from bss.arrays import Array
-from bss.samples.kernels import elementary, scalars
-from bss.samples.kernels.scalars import OPTIONS, Function, f32, inlined
+from bss.samples.kernels import elementary, scalars, single
+from bss.samples.kernels.scalars import Function, inlined
+from bss.samples.kernels.single import f32
+
+# Only the sums may be taken in any order. They are in float64, and are rounded to float32 later.
+OPTIONS: Any = {"fastmath": {"reassoc"}, "error_model": "numpy"}
 
 _making = threading.Lock()
 
@@ -36,7 +41,7 @@ def scorer(terms: Function, piece: Function | None) -> Function:
 
     def loop(Y: Array, H: Array, packed: Array, sums: Array, room: tuple[Array, ...]) -> None:
         n_tiles, n_outputs, length = Y.shape
-        h, pieces, fetched, flat = room
+        G, h, pieces, fetched, flat = room
         last = np.uint32(packed.shape[1] - 1)
         for t in range(n_tiles):
             for i in range(n_outputs):
@@ -49,14 +54,14 @@ def scorer(terms: Function, piece: Function | None) -> Function:
                     for n in range(length):
                         fetched[n] = packed[i, pieces[n]]
                 p = flat[0], flat[1], flat[2], flat[3]
-                G_row = h_row = f32(0)
                 for n in range(length):
                     if in_pieces:
                         p = flat[4 * n], flat[4 * n + 1], flat[4 * n + 2], flat[4 * n + 3]
-                    G, Y[t, i, n], slope = terms(Y[t, i, n], p)
-                    G_row += G
-                    h_row += slope
-                    h[n] = slope
+                    G[n], Y[t, i, n], h[n] = terms(Y[t, i, n], p)
+                G_row = h_row = 0.0
+                for n in range(length):  # apart, or float64 would halve the vectors above
+                    G_row += G[n]
+                    h_row += h[n]
                 if H.size:
                     for n in range(length):
                         H[t, i, n] = h[n]
@@ -69,7 +74,7 @@ def scorer(terms: Function, piece: Function | None) -> Function:
         # Arrays are made out here, because compiling their making takes longer than the loops.
         _, n_outputs, length = Y.shape
         sums, fetched = np.zeros((2, n_outputs)), np.empty(length, np.complex128)
-        room = np.empty(length, f32), np.empty(length, np.uint32), fetched, fetched.view(f32)
+        room = *np.empty((2, length), f32), np.empty(length, np.uint32), fetched, fetched.view(f32)
         compiled(Y, H, table.view(np.complex128)[..., 0], sums, room)
         return sums
 
@@ -102,7 +107,9 @@ def counter(piece: Function) -> Function:
 
 def _compile(kernel: Function, *formulas: Function) -> Function:
     """Compile a kernel with the formulas that it closes over, or load it from Numba's cache."""
-    digest = hashlib.sha256(Path(scalars.__file__).read_bytes())
+    digest = hashlib.sha256(
+        Path(scalars.__file__).read_bytes() + Path(single.__file__).read_bytes()
+    )
     for formula in formulas:
         inlined(formula)
         digest.update(formula.__name__.encode() + Path(inspect.getfile(formula)).read_bytes())

@@ -31,7 +31,13 @@ def _log_cosh(y: Any, p: Any) -> tuple[Any, Any, Any]:
     """G = log cosh(a y) / a, by way of log cosh x = |x| - log(1 + |tanh x|)."""
     a = p[0]
     g = tanh(a * y)
-    return abs(y) - log_one_plus(abs(g)) / a, g, a - a * g * g
+    return abs(y) - log_one_plus(abs(g)) * (constant(1) / a), g, a - a * g * g
+
+
+def _tanh_in_place(Y: Real, p: Any) -> Real:
+    a = p[0]
+    np.tanh(Y if a == 1 else a * Y, out=Y)
+    return a * (len(Y) * Y.shape[2] - np.vecdot(Y, Y).sum(axis=0, dtype=np.float64))
 
 
 def _exp(y: Any, p: Any) -> tuple[Any, Any, Any]:
@@ -52,7 +58,8 @@ CONTRASTS = {"logcosh": _log_cosh, "exp": _exp, "cube": _cube}
 
 def contrast(name: str, a: float = 1.0) -> Density:
     """Return a contrast by name. `a` is the steepness of log cosh."""
-    G = Nonlinearity(CONTRASTS[name], np.array([[[a, 0, 0, 0]]], dtype=np.float64))
+    table = np.array([[[a, 0, 0, 0]]], dtype=np.float64)
+    G = Nonlinearity(CONTRASTS[name], table, shortcut=_tanh_in_place if name == "logcosh" else None)
     return Density(G, signed=True, outgrows_square=name == "cube")
 
 

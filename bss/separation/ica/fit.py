@@ -13,6 +13,7 @@ from bss.manifolds import Orthogonal
 from bss.optim import Outcome
 from bss.samples import Rows, threads
 from bss.samples.frames import FRAME, Frames
+from bss.samples.kernels.loading import expect_fit
 from bss.separation.ica.dependence import leak_from
 from bss.separation.ica.sample_wise import fit_samples
 from bss.separation.ica.solution import Solution
@@ -32,6 +33,7 @@ LEAK_SAMPLES = 10_000
 def ica(X: Any, settings: Settings) -> Unmixing:
     """Find the independent sources in X (samples x channels)."""
     X = as_recording(X)
+    expect_fit(prod(X.shape), settings.compile_from)
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
         screening = screen(Rows(X, mapper), settings, trial_fit)
         result = screening.recorded_in(_fit(screening.rows, settings))
@@ -67,7 +69,6 @@ def trial_fit(rows: Rows, settings: Settings) -> Unmixing:
         tol=1e-3,
         max_iter=60,
         temporal=False,
-        compile_from=settings.compile_from,
     )
     return _fit(rows, quick)
 

@@ -54,6 +54,7 @@ class Objective(Problem):
     """
 
     max_step = 0.5
+    needs_cost = True  # a fixed-point iteration does not, which makes its passes cheaper
 
     def __init__(self, samples: Samples, density: Density, n_outputs: int) -> None:
         self.density = density
@@ -75,7 +76,7 @@ class Objective(Problem):
         """Turn the means from a pass into the cost and its gradient."""
 
     def measure(self, point: Real) -> Moments:
-        return moments(self.samples, np.atleast_2d(point), self.density.G)
+        return moments(self.samples, np.atleast_2d(point), self.density.G, with_G=self.needs_cost)
 
     def evaluate(self, point: Real) -> Measured:
         if self._refits and self._refits.pending:
@@ -175,7 +176,9 @@ class ParallelObjective(Objective):
     def measure(self, point: Real) -> Moments:
         self._passes_to_wait -= 1
         due = self._passes_to_wait < 0 and np.abs(point - self._excess_point).max() > EXCESS_MOVE
-        means = moments(self.samples, point, self.density.G, with_hyy=bool(due))
+        means = moments(
+            self.samples, point, self.density.G, with_hyy=bool(due), with_G=self.needs_cost
+        )
         if means.hyy is not None:
             if_independent = np.outer(means.h, (point**2).sum(axis=1))
             known = np.abs(if_independent) > 1e-6  # a binary source has no E[h] under "exp"

@@ -40,7 +40,7 @@ def _assessed(
     if series:
         Y = series.in_time(series.transformed(W))
         curved = curved_scores(histograms, n_seen, diagnostics.BLUR)
-        g = scores_of(Y[None].copy(), curved, schedule.excerpt.compiled)[1][0]
+        g = scores_of(Y[None].copy(), curved)[1][0]
         power, coverage = spectra(Y), series.n_samples / white.n_samples
         of_gradient = variance_inflation(spectra(g), power, coverage)
         crosstalk[:, : len(W)] *= np.maximum(of_gradient, of_gradient.T)  # both move a pair

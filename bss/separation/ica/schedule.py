@@ -11,6 +11,7 @@
 """
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -69,14 +70,12 @@ class Schedule:
             return cls(white, [white], white, settings)
         n_rows = white.store.n_rows
         deepest = depth_leaving(max(FEWEST_SAMPLES, FEWEST_PER_CHANNEL * white.n_channels), n_rows)
-        # Size alone decides, not whether Numba is loaded, so that every run rounds alike.
-        compiled = white.n_values >= settings.compile_from
         levels: dict[int, Samples] = {}
         for depth in range(deepest, 0, -1):
             # A level that must be read from disk costs nearly as much as all the samples.
             if (thin := white.thinned(depth)).store.keeps_tiles:
-                levels[depth] = thin.tiled(compiled).whitened().kept()
-        levels[0] = white.thinned(0).tiled(compiled)
+                levels[depth] = thin.tiled().whitened().kept()
+        levels[0] = white.thinned(0).tiled()
         excerpt = min(excerpt_depth(n_rows, white.store.n_channels), max(levels))
         return cls(white, list(levels.values()), levels[excerpt], settings)
 
@@ -136,7 +135,9 @@ class Schedule:
     def _warm_start(
         self, driver: Driver, problem: RotationContrast | UnitContrast, start: Real
     ) -> Real:
-        jumps = fixed_point(problem, start, problem.fastica_update)
+        jumping = copy(problem)
+        jumping.needs_cost = False
+        jumps = fixed_point(jumping, start, jumping.fastica_update)
         # On all the samples a jump costs as much as a step of L-BFGS, which soon does more.
         is_costly = len(self.levels) == 1 and not self.settings.fits_density
         limit = WARM_START_STEPS // 2 if is_costly else WARM_START_STEPS

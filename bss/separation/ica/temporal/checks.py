@@ -84,7 +84,7 @@ def sample_wise(samples: Samples, W: Real, Y: Real, histograms: Real) -> Misfit:
     """
     curved = curved_scores(histograms, Y.shape[1], diagnostics.BLUR)
     gradient = moments(samples, W, curved).gz @ W.T
-    g = scores_of(Y[None].copy(), curved, samples.compiled)[1][0]
+    g = scores_of(Y[None].copy(), curved)[1][0]
     inflation = variance_inflation(spectra(g), spectra(Y), Y.shape[1] / samples.n_samples)
     variances = inflation * (g.var(axis=1)[:, None] + 1e-12) / samples.n_samples
     return Misfit.of(gradient**2 / variances)

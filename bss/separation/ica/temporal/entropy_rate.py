@@ -42,7 +42,7 @@ class EntropyRate(Problem):
         return np.maximum(self.models.curvature, 1)
 
     def evaluate(self, point: Real) -> Iterate:
-        kernel = partial(_sums, point, self.models, self.samples.compiled)
+        kernel = partial(_sums, point, self.models)
         costs, score_z = self.samples.average(kernel)
         gradient = relative_gradient(score_z @ point.T)
         np.fill_diagonal(gradient, 0)
@@ -65,17 +65,15 @@ def newton_step(models: SourceModels, gradient: Real) -> Real:
     return step * (1 - np.eye(len(ratios)))
 
 
-def _sums(W: Real, models: SourceModels, compiled: bool, frames: Frames) -> Sums:
+def _sums(W: Real, models: SourceModels, frames: Frames) -> Sums:
     xp, shape = namespace(frames.samples), (len(W), -1)
     E = models.filters.forwards(frames.transformed(W))
-    costs, scores = innovation_scores(E, models, frames, compiled)
+    costs, scores = innovation_scores(E, models, frames)
     scores = xp.reshape(models.filters.backwards(scores), shape)
     return costs, scores @ xp.reshape(frames.samples, shape).T
 
 
-def innovation_scores(
-    E: Array, models: SourceModels, frames: Frames, compiled: bool
-) -> tuple[Array, Array]:
+def innovation_scores(E: Array, models: SourceModels, frames: Frames) -> tuple[Array, Array]:
     """Return each output's summed cost, and its derivative by each of the innovations E."""
     xp, counted = namespace(E), to_device(frames.counted, E)
     weights, variances = to_device(models.weights[:, None], E), to_device(models.floors[:, None], E)
@@ -84,7 +82,7 @@ def innovation_scores(
         variances = variances + weights * around.mean(frame_means(E, E))
     scales = (counted / xp.sqrt(variances))[:, None, :]
     U = xp.reshape(E * scales, (1, E.shape[0], -1))
-    costs, scores = scores_of(U, models.density.G, compiled)
+    costs, scores = scores_of(U, models.density.G)
     scores = xp.reshape(scores, E.shape)
     scores *= scales
     if not around:

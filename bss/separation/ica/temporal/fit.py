@@ -46,19 +46,19 @@ FLOAT32_TOL = 1e-6
 
 def fit_series(white: Rows, excerpt: Frames, start: Real, settings: Settings) -> Solution | None:
     """Unmix white data with the help of their order. None says that the model does not hold."""
-    tested, compiled = settings.temporal == "auto", white.n_values >= settings.compile_from
+    tested = settings.temporal == "auto"
     if tested and _misses_a_source(excerpt):
         return None
     E, whitening = _common_innovations(excerpt)
     if tested and checks.delays(E).is_significant:
         return None
     driver = Driver(settings.max_iter, settings.progress)
-    samples = Framed.holding(excerpt, compiled, white.store)
+    samples = Framed.holding(excerpt, white.store)
     result, models, noisy = _settle(driver, samples, excerpt, _rotation(E, start) @ whitening)
     if tested and (not models.uses_order or _struggles(result, driver)):
         return None
     if white.store.n_rows > FRAME * len(excerpt.whole):
-        samples = Framed.of(white, compiled)
+        samples = Framed.of(white)
     problem, limit = EntropyRate(samples, models), MOST_STEPS if tested else None
     result = _converge(driver, problem, result.point, white, settings.tol, limit)
     if tested and _struggles(result, driver):
@@ -66,12 +66,12 @@ def fit_series(white: Rows, excerpt: Frames, start: Real, settings: Settings) ->
 
     W = unit_rows(result.point)
     Y = excerpt.in_time(excerpt.transformed(W))
-    histograms = histograms_in(Y[None], grid.cell, grid.N_CELLS, compiled) / Y.shape[1]
+    histograms = histograms_in(Y[None], grid.cell, grid.N_CELLS) / Y.shape[1]
     misfit = checks.sample_wise(samples.unordered(), W, Y, histograms) if tested else None
     if misfit and misfit.is_significant:
         return None
     scaled = excerpt.transformed(result.point)  # as the models have them
-    found = quality.assess(scaled, models, excerpt, samples.n_samples, compiled)
+    found = quality.assess(scaled, models, excerpt, samples.n_samples)
     solution = Solution(W, result.history, result.outcome, found, histograms, temporal=True)
     if misfit is None:
         return solution
@@ -146,7 +146,7 @@ def _converge(
 ) -> Result:
     result = driver.run(lbfgs(problem, W), max(tol, FLOAT32_TOL), limit)
     if result.outcome is Outcome.STALLED or (result.converged and tol < FLOAT32_TOL):
-        precise = Framed.of(white, compiled=False, dtype=np.float64)
+        precise = Framed.of(white, dtype=np.float64)
         result = driver.run(lbfgs(EntropyRate(precise, problem.models), result.point), tol, limit)
     return result
 
@@ -156,14 +156,14 @@ class _Following(EntropyRate):
 
     def __init__(self, samples: Framed, excerpt: Frames, W: Real, noise_floor: float) -> None:
         self._excerpt, self._noise_floor = excerpt, noise_floor
-        super().__init__(samples, self._fit_models(W, samples.compiled))
+        super().__init__(samples, self._fit_models(W))
         largest_of_many = np.sqrt(2 * np.log(len(W)))
         self.tol = SETTLED * largest_of_many / np.sqrt(excerpt.n_samples)
 
-    def _fit_models(self, W: Real, compiled: bool) -> SourceModels:
+    def _fit_models(self, W: Real) -> SourceModels:
         self._fitted_at = W
         self._residuals: list[float] = []
-        return fit_models(self._excerpt.transformed(W), self._excerpt, self._noise_floor, compiled)
+        return fit_models(self._excerpt.transformed(W), self._excerpt, self._noise_floor)
 
     def units(self) -> Real:
         return np.sqrt(super().units())  # in which the gradient's sampling error is 1 / sqrt(N)
@@ -177,7 +177,7 @@ class _Following(EntropyRate):
         np.fill_diagonal(move, 0)
         if np.abs(move * self.units()).max() < max(self.tol, LEAST_MOVE):
             return here
-        self.models = self._fit_models(unit_rows(here.point), self.samples.compiled)
+        self.models = self._fit_models(unit_rows(here.point))
         here = self.evaluate(self._fitted_at)
         self._residuals.append(here.residual)
         return here

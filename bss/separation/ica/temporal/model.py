@@ -51,7 +51,7 @@ class SourceModels:
         return bool(self.orders.any() or self.weights.any())
 
 
-def fit_models(Y: Real, frames: Frames, noise_floor: float, compiled: bool) -> SourceModels:
+def fit_models(Y: Real, frames: Frames, noise_floor: float) -> SourceModels:
     """Fit a model to each output in Y, which has unit variance and the shape of the frames."""
     covariances = lag_covariances(Y, frames)
     taps = fit_predictors(covariances, frames.n_samples, noise_floor)
@@ -69,9 +69,9 @@ def fit_models(Y: Real, frames: Frames, noise_floor: float, compiled: bool) -> S
     precisions = (1 / (local * scales[:, None])).astype(E.dtype)[:, None]
 
     U = (E * np.sqrt(precisions)).reshape(1, len(Y), -1)
-    histograms = histograms_in(U, grid.cell, grid.N_CELLS, compiled) / frames.n_samples
+    histograms = histograms_in(U, grid.cell, grid.N_CELLS) / frames.n_samples
     density, H = _fit_density(histograms, frames.n_samples), np.empty_like(U)
-    scores_of(U, density.G, compiled, H)
+    scores_of(U, density.G, H)
     slopes = _slopes_while_loud(H.reshape(E.shape) * precisions, E)
     return SourceModels(
         filters,

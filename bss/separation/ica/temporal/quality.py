@@ -19,12 +19,10 @@ LEAST_CROSSTALK = 1e-9  # what the default tolerance and float32 leave, even of 
 NEARLY_WHITE = 2  # samples that count as one
 
 
-def assess(
-    Y: Real, models: SourceModels, excerpt: Frames, n_samples: int, compiled: bool
-) -> diagnostics.Quality:
+def assess(Y: Real, models: SourceModels, excerpt: Frames, n_samples: int) -> diagnostics.Quality:
     """Assess an excerpt of the outputs of a fit to `n_samples`."""
     E = models.filters.forwards(Y)
-    scores = innovation_scores(E, models, excerpt, compiled)[1]
+    scores = innovation_scores(E, models, excerpt)[1]
     counted = np.flatnonzero(excerpt.counted)
     scores, count = scores[..., counted], min(N_BATCHES, len(counted))
     # Each frame's score stays with both frames that its filter saw, whichever batch they are in.

@@ -192,9 +192,9 @@ def test_filters_are_convolutions_and_their_transposes():
 
 def test_the_gradient_is_that_of_the_cost():
     rows = Rows(rich(3000).sources).without(np.array([40, 41, 1500]))
-    frames, samples = excerpt(rows, 3000, 1), Framed.of(rows, compiled=False, dtype=np.float64)
+    frames, samples = excerpt(rows, 3000, 1), Framed.of(rows, dtype=np.float64)
     assert samples.n_samples == frames.n_samples == (3000 // FRAME - 3) * FRAME
-    models = fit_models(frames.samples, frames, noise_floor=1e-4, compiled=False)
+    models = fit_models(frames.samples, frames, noise_floor=1e-4)
     assert models.weights.any()
     problem, W = EntropyRate(samples, models), np.eye(3) + 0.02
     step = 1e-7 * np.random.default_rng(0).normal(size=(3, 3)) * (1 - np.eye(3))
