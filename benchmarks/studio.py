@@ -176,6 +176,14 @@ def monologues(s):
     return _change(s, [s.seats([40, 140])] * 2, pushed, (20, 40), 180)
 
 
+def fidgeting(s, metres=0.03):
+    """Two people whose heads are a few centimetres from where they were, every three seconds."""
+    dry, seats, microphones = s.in_turns([(2, 6)] * 2, 60), s.seats([40, 140]), s.recorder(2)
+    poses = s.rng.integers(4, size=(2, 20)).repeat(3 * RATE, axis=1)
+    moved = seats + s.rng.normal(0, metres, (4, 2, 3))
+    return s.scene(sum(s.play(dry * (poses == k), moved[k], microphones) for k in range(4)), 10)
+
+
 def panel(s):
     """Five people with a microphone each, 20 cm away. The last says little."""
     return _podcast(s, [(5, 15)] * 4 + [(1, 2)], 120, 0.2)
@@ -204,4 +212,4 @@ SCORECARD = [
     bumped_recorder,
     changed_seat,
 ]
-FURTHER = [swapped_seats, three_and_a_change, change_at_an_array, monologues, panel, call]
+FURTHER = [swapped_seats, three_and_a_change, change_at_an_array, monologues, fidgeting, panel, call]

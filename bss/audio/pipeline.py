@@ -8,12 +8,13 @@ from bss.arrays import Indices, Real
 from bss.audio import echo, limits
 from bss.audio.io.tracks import Centred, Scratch, Track
 from bss.audio.models import choice
-from bss.audio.models.separator import Separator
+from bss.audio.models.separator import Separator, unseparated
 from bss.audio.options import Options
 from bss.audio.preprocessing.microphones import faulty_channels
 from bss.audio.preprocessing.survey import Survey, take_survey
 from bss.audio.spectra import short_spectra
 from bss.audio.verdict.grades import Stretch, Verdict
+from bss.audio.verdict.judging import judge
 from bss.errors import SeparationWarning, option
 
 DEREVERBERATING = 0.7  # of a fit's progress
@@ -54,8 +55,8 @@ class Fit:
 
     def judge(self, sources: Track) -> Verdict:
         """Return the verdict, given what `blocks` yielded."""
-        verdict = self.separator.verdict
-        assert verdict
+        found = self.separator
+        verdict = found.verdict or judge(sources, self.rate, found.kinds, found.doubt)
         whole = Stretch(0.0, sources.n_samples / self.rate, verdict.quality)
         return verdict._replace(stretches=verdict.stretches or [whole])
 
@@ -91,7 +92,7 @@ def fit(
         progress(done + (1 - done) * part)
 
     if survey.rank == 1:
-        separator = choice.unseparated(len(survey.live))
+        separator = unseparated(len(survey.live))
     elif model == "room":
         del X  # the room's own spectra need the memory
         separator = choice.separate_room(survey, rate, options.n_sources, notes, fitting)
@@ -114,7 +115,7 @@ def fit(
 
 def notes_on(verdict: Verdict) -> list[str]:
     if verdict.quality != "poor":
-        return []
+        return [verdict.cause] if verdict.cause else []
     return [f"The separation is poor. {verdict.cause or POOR.format(option('n_sources'))}"]
 
 

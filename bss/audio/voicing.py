@@ -67,6 +67,11 @@ def harmonicity(values: Real, deep: float) -> Real:
     For one comb and one frame of noise the match has a deviation of about 1, however loud the
     noise. Ripples whose mean square is well under `deep` count for little.
     """
+    return comb_matches(values, deep).max(axis=0)
+
+
+def comb_matches(values: Real, deep: float) -> Real:
+    """Return the matches that `harmonicity` takes the best of, as `PITCHES` x frames."""
     ripples = values - moving_mean(values, ENVELOPE, axis=0)
     sizes = np.sqrt(((ripples**2).sum(axis=0) + deep * len(ripples)) / 2)
     matches = _combs(len(ripples)) @ ripples / sizes
@@ -76,7 +81,7 @@ def harmonicity(values: Real, deep: float) -> Real:
         np.maximum(near[:-step], matches[step:], out=near[:-step])
     matches[:, 1:] += near[:, :-1]
     matches[:, :-1] += near[:, 1:]
-    return matches.max(axis=0) / 3
+    return matches / 3
 
 
 def neighbourhood(power: Real) -> Real:

@@ -88,8 +88,12 @@ def test_a_dead_channel_a_copy_and_digital_silence_are_handled(party):
 def test_a_microphone_that_dies_does_not_spoil_the_rest(party):
     x = party.x.copy()
     x[7 * RATE :, 1] = 0
-    with pytest.warns(SeparationWarning, match="Channel 2 drops out"):
-        sources = audio.separate(x, RATE).sources
+    with pytest.warns(SeparationWarning) as caught:
+        result = audio.separate(x, RATE)
+    assert "Channel 2 drops out" in str(caught[0].message)
+    (_, end, early), (_, _, late) = result.stretches
+    assert (round(end), early, late) == (7, "good", "poor")
+    sources = result.sources
     assert metrics.bss_eval(sources[: 6 * RATE], party.references[: 6 * RATE]).sdr.min() > 14
 
 
@@ -235,6 +239,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::bss.SeparationWarning")  # the fault itself is not separated
 @pytest.mark.parametrize("fault", FAULTS.values(), ids=FAULTS)
 def test_a_fault_does_not_mislead_the_fit(talkers, fault):
     high_pass = signal.butter(4, 60, "highpass", fs=RATE, output="sos")
@@ -256,6 +261,7 @@ def test_a_slow_wave_can_still_be_a_source(talkers):
     assert metrics.sir_from_signals(sources, S).min() > 40
 
 
+@pytest.mark.filterwarnings("ignore::bss.SeparationWarning")  # a second is too little to fit
 @pytest.mark.parametrize("length", [16_077, 32_000, 50_000])
 def test_a_loop_is_no_room_unless_it_was_in_one(talkers, party, length):
     for x, model in (audio.mix(talkers[:, :2]).x, "instantaneous"), (party.x, "room"):

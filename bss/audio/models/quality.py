@@ -1,4 +1,4 @@
-"""The blind verdict on a separation, from how similar its outputs' spectrograms are."""
+"""Comparing fits, by how similar their outputs' spectrograms are."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,6 @@ TOP = 8000  # hertz; speech has little above
 STEADY_NOISE = 0.7, 0.83
 
 # These are empirical.
-GOOD, POOR = 0.36, 0.48  # the bounds between verdicts, on overlap plus leakage
 INDEPENDENT = 0.12  # leakage
 NEARLY_STEADY = 0.6
 
@@ -26,6 +25,11 @@ class Similarity(NamedTuple):
     steadiness: Real  # the fraction of each one's energy that its mean over time holds
     energies: Real
     spectra: Spectra  # the part that was compared
+
+    @property
+    def likeness(self) -> float:
+        """Of the two outputs that are most alike. Talking at once raises it less than overlap."""
+        return float((self.overlap + self.leakage).max())
 
     @property
     def is_steady_noise(self) -> Mask:
@@ -61,8 +65,8 @@ def compare_outputs(Y: Spectra, rate: float) -> Similarity:
     return Similarity(overlap, leakage, 1 - varying / energies, energies, Y)
 
 
-def verdict(candidate: Candidate, model: str) -> str:
-    """Return "good", "fair" or "poor", for the pair of outputs that are most alike."""
+def plain_verdict(candidate: Candidate, model: str) -> str | None:
+    """Return the verdict, where it is plain without a look at the whole of the tracks."""
     if len(candidate.taps) == 1:
         return "unknown"
     similarity = candidate.similarity
@@ -72,12 +76,7 @@ def verdict(candidate: Candidate, model: str) -> str:
         steady = np.minimum.outer(similarity.steadiness, similarity.steadiness) > NEARLY_STEADY
         return "good" if candidate.confirmed_by_ica and (independent | steady).all() else "poor"
     # One matrix is too few numbers to make outputs look independent when they are not.
-    if model == "instantaneous" and independent.all():
-        return "good"
-    worst = (similarity.overlap + similarity.leakage).max()
-    if worst <= GOOD:
-        return "good"
-    return "fair" if worst <= POOR else "poor"
+    return "good" if model == "instantaneous" and independent.all() else None
 
 
 def _cosines(spectrograms: Real) -> tuple[Real, Real]:

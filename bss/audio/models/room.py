@@ -13,7 +13,7 @@ from bss.arrays import Complex, Real, Spectra
 from bss.audio.io.tracks import InMemory, filtered
 from bss.audio.models.bleed import cancel_bleed
 from bss.audio.models.counting import real_sources
-from bss.audio.models.quality import Candidate, compare_outputs
+from bss.audio.models.quality import Candidate, Similarity, compare_outputs
 from bss.audio.models.reference_channels import choose_reference_channels, own_microphones
 from bss.audio.spectra import BIN_MULTIPLE, FIRST_WINDOW, first_window, short_spectra, spectra_of
 from bss.linalg import unit_rows
@@ -168,6 +168,9 @@ def _candidate(
     all_gains[range(n_sources), channels] = 1 / np.bincount(channels)[channels, None]
     all_gains[:, :, :n_bins] = gains
     taps = taps_for(all_gains, size)
+    return Candidate(taps, channels, judge_taps(x, rate, taps), bleed=bleed)
+
+
+def judge_taps(x: Real, rate: float, taps: Real) -> Similarity:
     sources = np.hstack(list(filtered(InMemory(x), taps)))
-    similarity = compare_outputs(short_spectra(sources, rate), rate)
-    return Candidate(taps, channels, similarity, bleed=bleed)
+    return compare_outputs(short_spectra(sources, rate), rate)

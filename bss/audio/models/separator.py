@@ -1,12 +1,20 @@
 """What every model gives: filters, and what is known of the tracks that they make."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from bss.arrays import Real
 from bss.audio.io.tracks import Track, filtered
-from bss.audio.verdict.grades import Verdict
+from bss.audio.models.crowd import fit_crowd
+from bss.audio.models.kinds import name_outputs
+from bss.audio.models.noise import fit_talker_in_noise
+from bss.audio.models.quality import Candidate, plain_verdict
+from bss.audio.verdict.grades import UNKNOWN, Verdict, grade
+
+Progress = Callable[[float], None]
 
 
 class Filters(Protocol):
@@ -45,5 +53,69 @@ class Separator:
     kinds: list[str]
     overlap: float | None = None
     verdict: Verdict | None = None  # if None, the tracks are judged once they are made
+    doubt: str | None = None  # why a talker may be missing
     count_confidence: float | None = None
     changes: list[float] = field(default_factory=list)
+
+
+def unseparated(n_channels: int) -> Separator:
+    """Pass the first channel on as it is."""
+    taps = np.eye(1, n_channels)[:, :, None]
+    verdict = Verdict.alike(UNKNOWN, 1)
+    return Separator(Fixed(taps), taps, "room", "wpe", None, [0], ["source"], 0.0, verdict)
+
+
+def of_room(best: Candidate, rate: float) -> Separator:
+    return of_filters(best, "room", "iva", best.taps.shape[2] / rate)
+
+
+def of_filters(best: Candidate, model: str, method: str, window: float | None) -> Separator:
+    """Put the tracks in the order of their own microphones, or else the loudest first."""
+    similarity, channels = best.similarity, np.array(best.reference_channels)
+    has_one_each = len(set(best.reference_channels)) == len(channels)
+    order = np.argsort(channels if has_one_each else -similarity.energies, stable=True)
+    kinds, verdict = np.array(name_outputs(similarity)), plain_verdict(best, model)
+    return Separator(
+        filters=Fixed(best.taps[order]),
+        taps=best.taps[order],
+        model=model,
+        method=method,
+        window=window,
+        microphones=channels[order].tolist(),
+        kinds=kinds[order].tolist(),
+        overlap=float(similarity.overlap.max()),
+        verdict=Verdict.alike(verdict, len(order)) if verdict else None,
+    )
+
+
+def of_talker_in_noise(x: Real, rate: float, forced: bool) -> Separator | None:
+    found = fit_talker_in_noise(x, rate, forced)
+    if found is None:
+        return None
+    count = 1 if forced else 2
+    return Separator(
+        filters=FirstOnly(found) if forced else found,
+        taps=found.taps[:count],
+        model="room",
+        method=found.method,
+        window=found.window,
+        microphones=[found.microphone] * count,
+        kinds=["talker", "noise"][:count],
+        verdict=Verdict([grade(found.sdr), UNKNOWN][:count], [found.sdr, None][:count]),
+    )
+
+
+def of_crowd(
+    x: Real, rank: int, rate: float, n_sources: int, model: str, progress: Progress
+) -> Separator:
+    found = fit_crowd(x, rate, n_sources, model == "instantaneous", progress, rank)
+    return Separator(
+        filters=found,
+        taps=None,
+        model=model,
+        method=found.method,
+        window=found.window,
+        microphones=found.microphones,
+        kinds=["talker"] * n_sources,
+        verdict=found.verdict,
+    )

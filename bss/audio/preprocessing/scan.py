@@ -9,7 +9,8 @@ from bss.arrays import Indices, Real
 from bss.audio.io.tracks import Scratch, Track
 from bss.audio.preprocessing.seats import find_seats
 from bss.audio.preprocessing.signatures import take_signatures
-from bss.audio.preprocessing.sketch import Sketch, make_sketch
+from bss.audio.preprocessing.sketch import CELL, WINDOW, Sketch, make_sketch
+from bss.audio.spectra import first_window
 
 MOST_SEATS = 12
 EVEN_SPACING = 0.3  # how much a chunk gains by lying far from those chosen; set by judgement
@@ -20,6 +21,11 @@ class Scan:
     track: Track  # the live channels, centred, with a power of about 1
     rate: float
     scratch: Scratch
+
+    @property
+    def cell(self) -> float:
+        """How many of the track's samples a cell of the sketch stands for."""
+        return CELL * first_window(self.rate) / WINDOW
 
     @cached_property
     def sketch(self) -> Sketch:

@@ -21,7 +21,7 @@ class Verdict(NamedTuple):
     tracks: list[str]
     sirs: list[float | None]  # in decibels; None where no figure can be given
     stretches: Sequence[Stretch] = ()  # empty if the verdict holds throughout
-    cause: str | None = None  # of a poor verdict, if it is known
+    cause: str | None = None  # why it is not good, if it is known
 
     @property
     def quality(self) -> str:

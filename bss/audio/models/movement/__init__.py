@@ -1,0 +1,1 @@
+"""People and recorders that move: finding when, refitting, and keeping each person's track."""

@@ -9,7 +9,8 @@ from itertools import combinations, pairwise
 
 import numpy as np
 
-from bss.arrays import Indices, Real
+from bss.arrays import Real
+from bss.audio.paths import best_cut, best_path
 from bss.audio.preprocessing.seats import find_seats
 
 SPARE_SEATS = 4  # beyond the talkers' number, in one search; each part is then searched again
@@ -51,38 +52,15 @@ def _search(signatures: Real, n_talkers: int, shortest: int) -> list[int]:
         return []
     states = np.array(list(combinations(range(len(seats.signatures)), n_talkers)))
     costs = seats.shortfalls(seats.cosines)
-    path = _best_path(costs, states)
+    path = best_path(costs[:, states].min(axis=2), PENALTY)
     found = [0]
     for start, edge, stop in _triples([0, *np.flatnonzero(np.diff(path)) + 1, len(path)]):
         before, after = (costs[start:stop, states[path[at]]].min(axis=1) for at in (start, edge))
-        cell = start + _middle_of_least(np.r_[0, np.cumsum(before - after)])
+        cell = start + best_cut(before, after, PENALTY / 20)
         if cell - found[-1] >= shortest and len(path) - cell >= shortest:
             found.append(cell)
     return found[1:]
 
 
-def _best_path(costs: Real, states: Indices) -> Indices:
-    """Return each cell's state, given its cost in each seat. Of equal paths, it changes latest."""
-    totals = np.zeros(len(states))
-    leaders = np.empty(len(costs), dtype=np.intp)
-    stayed = np.empty((len(costs), len(states)), dtype=bool)
-    for cell, cost in enumerate(costs):
-        leaders[cell] = totals.argmin()
-        by_change = totals[leaders[cell]] + PENALTY
-        stayed[cell] = totals < by_change
-        totals = np.minimum(totals, by_change) + cost[states].min(axis=1)
-    path, state = np.empty_like(leaders), totals.argmin()
-    for cell in reversed(range(len(costs))):
-        path[cell] = state
-        state = state if stayed[cell, state] else leaders[cell]
-    return path
-
-
 def _triples(edges: list[int]) -> list[tuple[int, int, int]]:
     return list(zip(edges, edges[1:], edges[2:], strict=False))
-
-
-def _middle_of_least(costs: Real) -> int:
-    """While only an unmoved talker speaks, every time is as good as the next."""
-    least = np.flatnonzero(costs <= costs.min() + PENALTY / 20)
-    return int(least[len(least) // 2])

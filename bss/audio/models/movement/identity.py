@@ -1,0 +1,119 @@
+"""Keeping each person on one track, by their seat and by their voice."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from bss.arrays import Real
+from bss.audio.paths import best_cut, best_path
+from bss.audio.voices import ENOUGH, SAME_VOICE, SILENCE, Voice, distance, joined, whitened
+from bss.metrics.matching import best_outputs
+
+# These were set by trial. Affinities are on the scale of the logarithm of a distance of voices.
+SEAT = 1.5  # the affinity that keeping one's seat adds; a clearly different voice outweighs it
+NEWCOMER = -0.5  # the affinity for a track that nobody has had yet
+SAME_SEAT = 0.8  # a cosine between signatures
+SWAP_PENALTY = 25  # frames of plain evidence
+NEAR = 3  # cells on either side of a swap, in which its exact time is sought
+MUCH_CLOSER = 0.6  # of a distance
+STRAY = 0.05  # of a seat's voiced frames may lie on the wrong side of a move
+
+
+class Cast:
+    """The people heard so far: each one's voice, and the signature of their last seat."""
+
+    def __init__(self, n_tracks: int) -> None:
+        self.voices = [SILENCE] * n_tracks
+        self.has_stranger = False  # whether a track may have gone to somebody new
+        self._seats: dict[int, Real] = {}
+
+    def admit(self, voices: list[Voice], seats: Real, is_walk: bool) -> list[int]:
+        """Return the track of each source in the next stretch."""
+        affinities = [
+            [self._affinity(track, voice, seat) for voice, seat in zip(voices, seats, strict=True)]
+            for track in range(len(self.voices))
+        ]
+        tracks = best_outputs(np.array(affinities)).tolist()
+        for track, voice, seat in zip(tracks, voices, seats, strict=True):
+            if track in self._seats and not is_walk and seat @ self._seats[track] < SAME_SEAT:
+                self.has_stranger |= not _is_recognised(self.voices[track], voice)
+            self.voices[track] = joined([self.voices[track], voice])
+            self._seats[track] = seat
+        return tracks
+
+    def _affinity(self, track: int, voice: Voice, seat: Real) -> float:
+        if track not in self._seats:
+            return NEWCOMER
+        known = self.voices[track]
+        affinity = SEAT * (float(seat @ self._seats[track]) - 0.5)
+        if frames := min(len(known.times), len(voice.times)):
+            trust = frames / (frames + ENOUGH / 2)
+            affinity += trust * np.log(SAME_VOICE / max(distance(known, voice), 1))
+        return affinity
+
+
+def _is_recognised(known: Voice, voice: Voice) -> bool:
+    frames = min(len(known.times), len(voice.times))
+    return frames >= ENOUGH and distance(known, voice) < SAME_VOICE
+
+
+def find_swaps(one: Voice, other: Voice) -> list[float]:
+    """Return the times at which two tracks exchange voices, as when people swap chairs."""
+    if min(len(one.times), len(other.times)) < 2 * ENOUGH:
+        return []
+    times = np.r_[one.times, other.times]
+    order = np.argsort(times, stable=True)
+    times, features = times[order], np.vstack([one.features, other.features])[order]
+    sides = np.where(order < len(one.times), 1, -1)
+    white = whitened(features, [one, other])
+    cells = times.astype(int)
+
+    # The first track's voice at the start is a first guess at one of the two people.
+    guess = np.flatnonzero(sides > 0)[:ENOUGH], np.flatnonzero(sides < 0)[:ENOUGH]
+    means = [white[frames].mean(axis=0) for frames in guess]
+    for _ in range(3):
+        axis = means[0] - means[1]
+        fits = sides * np.clip(
+            (2 * white - means[0] - means[1]) @ axis / (axis @ axis + 1e-9), -1, 1
+        )
+        by_cell = np.bincount(cells, fits)
+        path = best_path(np.c_[-by_cell, by_cell] / 2, SWAP_PENALTY)
+        is_first = (sides > 0) == (path[cells] == 0)
+        if is_first.all() or not is_first.any():
+            return []
+        means = [white[is_first].mean(axis=0), white[~is_first].mean(axis=0)]
+
+    edges = [0.0]
+    for cell in np.flatnonzero(np.diff(path)) + 1:
+        first, last = np.searchsorted(times, [cell - NEAR, cell + NEAR]).tolist()
+        near = slice(max(first - 1, 0), last + 1)
+        gains = fits[near] * (1 if path[cell] else -1)
+        cut = near.start + best_cut(-gains, gains, 0)
+        edges.append(float(times[max(cut - 1, 0) : cut + 1].mean()))
+    spans = list(pairwise([*edges, np.inf]))
+    parts = [(one.during(*span), other.during(*span)) for span in spans]
+    return edges[1:] if all(_are_crossed(*pair) for pair in pairwise(parts)) else []
+
+
+def _are_crossed(before: tuple[Voice, Voice], after: tuple[Voice, Voice]) -> bool:
+    if min(len(voice.times) for voice in (*before, *after)) < ENOUGH:
+        return False
+    kept = [distance(before[k], after[k]) for k in (0, 1)]
+    crossed = [distance(before[k], after[1 - k]) for k in (0, 1)]
+    return min(kept) > SAME_VOICE and max(crossed) < MUCH_CLOSER * min(kept)
+
+
+def count_moves(voices: list[Voice]) -> int:
+    """Count the seats whose voice is that of another seat, which has fallen silent for good."""
+    heard = sorted((v for v in voices if len(v.times) >= ENOUGH), key=lambda v: np.median(v.times))
+    people: list[Voice] = []
+    for voice in heard:
+        start = np.quantile(voice.times, STRAY)
+        distances = [
+            distance(earlier, voice) if np.quantile(earlier.times, 1 - STRAY) < start else np.inf
+            for earlier in people
+        ]
+        if min(distances, default=np.inf) < SAME_VOICE:
+            del people[np.argmin(distances)]
+        people.append(voice)
+    return len(heard) - len(people)

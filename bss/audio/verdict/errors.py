@@ -1,0 +1,76 @@
+"""How much of each track is in the wrong place, estimated from the tracks alone.
+
+Where one track is the loudest, the others hold its leak and whatever they have of their own. Speech
+is sparse, so the geometric mean of their level there is set by the leak. A band that was given to
+the wrong track leaks nothing, and shows instead by keeping time with another track.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bss.arrays import Real
+from bss.signal import TINY
+
+PATCH = 4  # bins
+FRAMES = 16  # to a cell: half a second
+FAINTEST = 1e-9  # of the loudest track's power in a bin; digital silence counts as this
+STEADY = 0.1  # the quantile over time of a patch's power that is taken for noise
+
+
+class Errors(NamedTuple):
+    """Energies, each tracks x cells."""
+
+    total: Real
+    leaked_in: Real
+    leaked_out: Real
+    swapped: Real  # in bands that it has from another track, or another from it
+    noise: Real
+
+
+def estimate_errors(powers: Real) -> Errors:
+    """Judge some seconds, given as the powers of short spectra in whole cells and patches."""
+    n_tracks, n_bins, n_frames = powers.shape
+    patches = powers.reshape(n_tracks, n_bins // PATCH, PATCH, n_frames).sum(axis=2)
+    leaks = _leaks(powers)
+    floors = np.quantile(patches[:, :, ::4], STEADY, axis=2, keepdims=True)
+    return Errors(
+        total=_by_cell(patches),
+        leaked_in=leaks.sum(axis=0),
+        leaked_out=leaks.sum(axis=1),
+        swapped=_swapped(patches),
+        noise=_by_cell(np.minimum(patches, floors)),
+    )
+
+
+def _leaks(powers: Real) -> Real:
+    """Return the energy that each track leaks into each other, as from x into x cells."""
+    top = powers.max(axis=0) + TINY
+    levels, loudest = np.log(powers / top + FAINTEST), powers.argmax(axis=0)
+    leaks = []
+    for track in range(len(powers)):
+        own = top * (loudest == track)
+        energy = _by_cell(own) + TINY
+        leaks.append(energy * np.exp(_by_cell(own * levels) / energy))
+        leaks[-1][track] = 0
+    return np.array(leaks)
+
+
+def _swapped(patches: Real) -> Real:
+    shares = patches / (patches.sum(axis=0) + TINY)
+    shares -= shares.mean(axis=2, keepdims=True)
+    rhythms = patches.sum(axis=(0, 2)) ** 0.25 @ shares  # each track's, over all bands
+    rhythms /= np.linalg.norm(rhythms, axis=1, keepdims=True) + TINY
+    owners = (shares @ rhythms.T).argmax(axis=2)  # tracks x bands
+    holders, bands = np.nonzero(owners != np.arange(len(patches))[:, None])
+    energies = _by_cell(patches[holders, bands, None])
+    swapped = np.zeros((len(patches), energies.shape[1]))
+    for tracks in holders, owners[holders, bands]:
+        np.add.at(swapped, tracks, energies)
+    return swapped
+
+
+def _by_cell(values: Real) -> Real:
+    """Sum ... x bands x frames over the bands, and over the frames of each cell."""
+    by_frame = values.sum(axis=-2)
+    return by_frame.reshape(*by_frame.shape[:-1], values.shape[-1] // FRAMES, FRAMES).sum(axis=-1)

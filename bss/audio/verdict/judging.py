@@ -1,0 +1,125 @@
+"""One pass over the finished tracks, for the verdict on each and along the recording."""
+
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+
+import numpy as np
+
+from bss.arrays import Real
+from bss.audio.io.tracks import Track
+from bss.audio.paths import best_path
+from bss.audio.spectra import SHORT_WINDOW
+from bss.audio.verdict.company import Listener
+from bss.audio.verdict.errors import FRAMES, PATCH, Errors, estimate_errors
+from bss.audio.verdict.grades import FAIR, GOOD, UNKNOWN, Stretch, Verdict, grade, worst
+from bss.signal import TINY
+from bss.signal.stft import STFT, hann, window_size
+
+BINS = 512  # of the short window: to 8 kHz
+CELLS_A_BLOCK = 40  # 20 s at most
+VOICE_BLOCKS = 12  # that are listened to for two voices; more would cost time and add little
+LOWER = {"good": "fair", "fair": "poor"}
+HIGHEST = 40  # decibels; no more is claimed
+
+# These were set on scenes like those of benchmarks/verdicts.py, the weights by regression.
+LEAKED_IN, LEAKED_OUT, SWAPPED = 4.0, 2.9, 0.8
+PAUSE = 0.05  # of the mean energy of a cell; a fainter one counts for less
+BRIEF = 3  # cells; what is louder than all but these may be a pop or a bump
+NEW_STRETCH = 10  # decibels times cells, by which a grade must fit better to start a stretch
+TWO_VOICES = (
+    "Track {} may hold two voices. Talkers who are in the same direction from the microphones "
+    "cannot be told apart, so seat them further from each other."
+)
+POOR_IN_PART = (
+    "Part of the recording is poorly separated. Somebody may speak there who has no track; if so, "
+    "ask for one more source."
+)
+
+
+def judge(tracks: Track, rate: float, kinds: list[str], doubt: str | None) -> Verdict:
+    """Return the verdict. A `doubt`, which says why a talker may be missing, rules out "good"."""
+    size = window_size(SHORT_WINDOW, rate)
+    judged = [k for k, kind in enumerate(kinds) if kind != "noise"] or list(range(len(kinds)))
+    talkers = [place for place, k in enumerate(judged) if kinds[k] == "talker"]
+    n_cells = -(-tracks.n_samples // (FRAMES * size // 2))
+    n_blocks = -(-n_cells // CELLS_A_BLOCK)
+    estimates, heard = [], Listener()
+    for number, powers in enumerate(_powers(tracks, size, n_cells, n_blocks)):
+        powers = powers[judged]
+        estimates.append(estimate_errors(powers[:, PATCH:]))
+        if talkers and number % -(-n_blocks // VOICE_BLOCKS) == 0:
+            heard.add(powers)
+    found = Errors(*np.concatenate(estimates, axis=2))
+    errors = LEAKED_IN * found.leaked_in + LEAKED_OUT * found.leaked_out + SWAPPED * found.swapped
+    errors = np.maximum(errors, found.noise) if len(judged) < len(kinds) else errors
+
+    energies, errors = _tempered(found.total, errors)
+    sirs = _decibels(energies.sum(axis=1), errors.sum(axis=1))
+    cell, seconds = FRAMES * size / 2 / rate, tracks.n_samples / rate
+    stretches = _stretches(energies.sum(axis=0), errors.sum(axis=0), cell, seconds)
+    verdict = Verdict.alike(UNKNOWN, len(kinds))._replace(stretches=stretches)
+    for k, sir in zip(judged, sirs.tolist(), strict=True):
+        verdict.tracks[k], verdict.sirs[k] = grade(sir), sir
+
+    if shared := [judged[place] for place in talkers if heard.has_two_voices(place)]:
+        verdict = _marked_down(verdict, shared, TWO_VOICES.format(shared[0] + 1))
+    if verdict.quality == "good" and doubt:
+        verdict = _marked_down(verdict, judged, doubt)
+    if verdict.quality == "good" and any(part.quality == "poor" for part in stretches):
+        return _marked_down(verdict, judged, POOR_IN_PART)._replace(stretches=stretches)
+    return verdict
+
+
+def _marked_down(verdict: Verdict, tracks: list[int], cause: str) -> Verdict:
+    """Lower some tracks by a grade, and withhold their figures, which would flatter them."""
+    lowered = [k for k in tracks if verdict.tracks[k] in LOWER]
+    if not lowered:
+        return verdict
+    grades = [LOWER[word] if k in lowered else word for k, word in enumerate(verdict.tracks)]
+    sirs = [None if k in lowered else sir for k, sir in enumerate(verdict.sirs)]
+    capped = [
+        part._replace(quality=worst([part.quality, *(grades[k] for k in lowered)]))
+        for part in verdict.stretches
+    ]
+    return Verdict(grades, sirs, _merged(capped), cause)
+
+
+def _powers(tracks: Track, size: int, n_cells: int, n_blocks: int) -> Iterator[Real]:
+    """Yield tracks x bins x frames, in blocks of whole cells and at a level that float32 suits."""
+    hop, n_bins = size // 2, min(BINS, size // 2 // PATCH * PATCH)
+    stft, gain = STFT(hann(size), hop, "ortho"), None
+    for first, last in pairwise(np.linspace(0, n_cells, n_blocks + 1).astype(int).tolist()):
+        x = tracks.read(first * FRAMES * hop - hop // 2, last * FRAMES * hop + hop - hop // 2)
+        if gain is None and (peak := np.abs(x).max()):
+            gain = 1 / peak
+        x *= gain or 1
+        yield np.ascontiguousarray(np.abs(stft.forward(x, n_bins))) ** 2
+
+
+def _tempered(energies: Real, errors: Real) -> tuple[Real, Real]:
+    """Keep one loud cell from deciding the verdict, and a cell's error within its energy."""
+    totals = energies.sum(axis=0) + TINY
+    gains = np.minimum(np.sort(totals)[-BRIEF:][0] / totals, 1)
+    return gains * energies, gains * errors * np.minimum(totals / (errors.sum(axis=0) + TINY), 1)
+
+
+def _stretches(energies: Real, errors: Real, cell: float, seconds: float) -> list[Stretch]:
+    """Return the fewest stretches whose grades fit the cells. Pauses go with their neighbours."""
+    sirs = _decibels(energies, errors)[:, None]
+    misfits = np.maximum([-np.inf, FAIR, GOOD] - sirs, sirs - [FAIR, GOOD, np.inf])
+    weights = np.minimum(energies / (PAUSE * energies.mean() + TINY), 1) ** 2
+    path = best_path(weights[:, None] * np.clip(misfits, 0, GOOD - FAIR), NEW_STRETCH)
+    stretches = []
+    for first, last in pairwise([0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)]):
+        sir = _decibels(energies[first:last].sum(), errors[first:last].sum())
+        stretches.append(Stretch(first * cell, min(last * cell, seconds), grade(float(sir))))
+    return _merged(stretches)
+
+
+def _merged(stretches: list[Stretch]) -> list[Stretch]:
+    runs = (list(run) for _, run in groupby(stretches, lambda part: part.quality))
+    return [run[0]._replace(stop=run[-1].stop) for run in runs]
+
+
+def _decibels(energies: Real, errors: Real) -> Real:
+    return np.minimum(10 * np.log10((energies + TINY) / (errors + TINY)), HIGHEST)
