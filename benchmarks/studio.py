@@ -212,4 +212,12 @@ SCORECARD = [
     bumped_recorder,
     changed_seat,
 ]
-FURTHER = [swapped_seats, three_and_a_change, change_at_an_array, monologues, fidgeting, panel, call]
+FURTHER = [
+    swapped_seats,
+    three_and_a_change,
+    change_at_an_array,
+    monologues,
+    fidgeting,
+    panel,
+    call,
+]
