@@ -26,7 +26,7 @@ from benchmarks.scenes import RATE
 from benchmarks.tools import DATA, measured_command, table
 from bss import audio, metrics
 
-SEED = 7000  # and those after it; the constants were set on seeds below 2000
+SEED = 9000  # and those after it; the constants were set on lower ones
 KINDS = "room", "wide", "office", "panned"
 PARTIES = {
     "microphones 5 cm apart": {"spacing": 0.05, "rt60": 0.25},

@@ -7,12 +7,14 @@ hears in their dry speech, so those transcripts are model-labelled.
 
 import re
 from functools import cache
+from itertools import product
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
+from benchmarks import crowds
 from benchmarks.rooms import RATE, office_mixture, room_mixture, talkers
 from benchmarks.tools import DATA, table
 from bss import audio, metrics
@@ -83,6 +85,22 @@ def rows():
     yield "all", totals[0], *(100 * totals[1:] / totals[0])
 
 
+def crowd_rows():
+    totals = np.zeros(4, dtype=int)
+    for count, kind in product((3, 4), ("room", "office", "panned")):
+        x, images = crowds.crowd(0, count, kind)
+        said = [transcribe(image) for image in images.T]
+        heard = [[transcribe(x[:, 0])] * count]
+        for method in "ssspy cACGMM", "bss":
+            sources = crowds.METHODS[method](x, count)
+            sources = sources[:, metrics.bss_eval(sources, images).outputs]
+            heard.append([transcribe(source) for source in sources.T])
+        counts = np.array([sum(map(len, said)), *(sum(map(errors, said, h)) for h in heard)])
+        totals += counts
+        yield f"{count} readers, {kind}", counts[0], *(100 * counts[1:] / counts[0])
+    yield "all", totals[0], *(100 * totals[1:] / totals[0])
+
+
 def main():
     if DATA is None:
         print("Skipped: BSS_DATA does not name the folder of recordings.")
@@ -91,3 +109,5 @@ def main():
     with threadpool_limits(1):
         header = ["case", "words", "dry", "alone in the room", "mixture", "separated"]
         table(f"Word error rate of {MODEL}, %", header, rows())
+        header = ["case", "words", "mixture", "ssspy cACGMM", "bss"]
+        table("Crowds on two channels, against each reader heard alone", header, crowd_rows())

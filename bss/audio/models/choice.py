@@ -68,6 +68,9 @@ def separate_desk(
     """Fit one matrix. Try a crowd too and, if that leaves any doubt, a room."""
     x, n_sources = survey.excerpt, options.n_sources
     if n_sources and n_sources > survey.rank:
+        # In a crowd, leads and lags cancel, and with noise a room can pass for a desk without pans.
+        if options.model == "auto" and count_talkers(x, rate, True, survey.rank).n < 2:
+            return separate_room(survey, rate, n_sources, notes, progress)
         return of_crowd(x, survey.rank, rate, n_sources, "instantaneous", progress)
     best, method = fit_instantaneous(survey, X, rate, options)
     window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
@@ -83,12 +86,14 @@ def separate_desk(
         if cancels and room.overlap.max() < best.similarity.overlap.max():
             return separate_room(survey, rate, n_sources, notes, progress)
     in_doubt = may_be_room and plain_verdict(best, "instantaneous") != "good"
-    # Strong noise hides a room's delays.
-    if in_doubt and n_sources is None and (alone := of_talker_in_noise(x, rate, forced=False)):
-        return alone
     # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
     is_full = n_sources is None and count == survey.rank
     if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
+        return crowd
+    # Strong noise hides a room's delays.
+    if in_doubt and n_sources is None and (alone := of_talker_in_noise(x, rate, forced=False)):
+        return alone
+    if is_full and in_doubt and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
         return crowd
     if in_doubt:
         room = fit_room(x, rate, count, survey.rank, progress).similarity

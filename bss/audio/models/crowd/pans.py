@@ -24,7 +24,7 @@ AUDIBLE = 1e-2  # of the power of a frame's loudest point
 PAUSE = 0.03  # of the mean of that power; no frame is taken to be quieter
 TONE_BINS, FLUKES = 8, 6  # bins and frames
 STRAY = 2e-4  # of all the weight; as much may lie anywhere by chance
-CONTRAST, CODED = 1.5, 6  # of a peak over its surroundings at even odds, and if a codec may make it
+CONTRAST, CODED = 1.2, 6  # of a peak over its surroundings at even odds, and if a codec may make it
 SLOPE = 3  # of the odds against the contrast, in logarithms
 
 
@@ -106,6 +106,7 @@ def _pure_points(x: Real, rate: float) -> Points:
     # Each column of a matrix of rank 1 is its vector, and the strongest is the most exact.
     points = unit_rows(matrices[np.arange(len(bins)), packed[:, :d].argmax(axis=1)])
     weights = np.maximum(impurities[bins, frames], LEAST_IMPURITY) ** -0.5
+    weights *= powers[bins, frames] / (loudest[frames] + TINY)  # a codec spares the loudest
     return Points(points, weights, bins, frames)
 
 

@@ -23,9 +23,9 @@ MOST_WEIGHT = 3  # of a frame, against the mean
 FEW_ONSETS = 2  # a bin with fewer has its signature shrunk, and counts for less
 
 # A logistic regression on the logarithms of the evidence, in rooms of benchmarks/parties.py.
-TELLING = (0.01, 1), (1, 15), (0.01, 0.5)  # the range within which each sign tells something
-EVEN_ODDS = 0.4, 7, 0.115
-SLOPES = 1.0, 1.1, 3.8
+TELLING = (0.02, 1), (4, 12), (0.01, 0.5), (0.055, 0.4)  # the range in which each sign tells
+EVEN_ODDS = 0.3, 6, 0.125, 0.13
+SLOPES = 1.2, 3.2, 2.2, 2.8
 
 
 class Evidence(NamedTuple):
@@ -36,9 +36,12 @@ class Evidence(NamedTuple):
     gain: float  # what it explains beyond the others, against an equal share of all
 
 
-def log_odds(onsets: Onsets, scores: Real) -> float:
-    """Return the log odds that sound really comes from all of two or more bearings."""
-    signs = np.clip(weigh(onsets, scores), *np.transpose(TELLING))
+def log_odds(onsets: Onsets, scores: Real, gap: float) -> float:
+    """Return the log odds that sound really comes from all of two or more bearings.
+
+    `gap` is between the two nearest talkers, as a share of the range. Ghosts keep close to theirs.
+    """
+    signs = np.clip([*weigh(onsets, scores), gap], *np.transpose(TELLING))
     return float(np.log(signs / EVEN_ODDS) @ SLOPES)
 
 

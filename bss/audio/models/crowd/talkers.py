@@ -19,7 +19,7 @@ PITCH = 1000  # hertz, at which bearings are compared
 # These were set by trial, on talkers who fidget as in benchmarks/parties.py.
 SAME, NEAR = 0.055, 0.18  # of the range: closer bearings are one talker's, farther ones never
 AT_ONCE = 0.5  # the simultaneity of two talkers who never pause
-OUTNUMBERING = 2.8  # the log odds against the first talker beyond the channels
+OUTNUMBERING = 3.75  # the log odds against the first talker beyond the channels
 LEAST_RANGE = 0.7  # in nepers and radians
 
 
@@ -36,9 +36,10 @@ def find_talkers(x: Real, rate: float, count: int | None = None) -> Talkers:
     chosen, beliefs = one_more(proposals.scores, []), [1.0]
     while True:
         more = one_more(proposals.scores, chosen)
-        n_talkers = _owners(onsets, proposals.take(more)).max() + 1
+        owners, gap = _group(onsets, proposals.take(more))
+        n_talkers = owners.max() + 1
         doubt = OUTNUMBERING if n_talkers > len(x) == len(beliefs) else 0
-        odds = log_odds(onsets, proposals.scores[more]) - doubt
+        odds = log_odds(onsets, proposals.scores[more], gap) - doubt
         belief = float(expit(odds)) if len(more) <= MOST_BEARINGS else 0
         if belief < 0.5:
             beliefs.append(belief if n_talkers > len(beliefs) else 0)
@@ -49,17 +50,20 @@ def find_talkers(x: Real, rate: float, count: int | None = None) -> Talkers:
     for _ in range(count - (len(beliefs) - 1)):
         chosen = one_more(proposals.scores, chosen)
     bearings = proposals.take(chosen)
-    owners = _owners(onsets, bearings, at_least=count)
+    owners = _group(onsets, bearings, at_least=count)[0]
     activity = np.eye(owners.max() + 1)[:, owners] @ _activity(onsets, bearings)
     most_heard = np.argsort(-activity.sum(axis=1))[:count]
     owned = [bearings.take(np.flatnonzero(owners == k).tolist()) for k in most_heard]
     return Talkers(owned, activity[most_heard], beliefs)
 
 
-def _owners(onsets: Onsets, bearings: Bearings, at_least: int = 1) -> Indices:
-    """Return the talker at each bearing. One talker's are near, and are not heard at once."""
+def _group(onsets: Onsets, bearings: Bearings, at_least: int = 1) -> tuple[Indices, float]:
+    """Return the talker at each bearing, and the least gap between two talkers.
+
+    One talker's bearings are near each other, and are not heard at once.
+    """
     if len(bearings.scores) == 1:
-        return np.zeros(1, dtype=int)
+        return np.zeros(1, dtype=int), 1
     phases = 2 * np.pi * PITCH * bearings.delays + np.angle(bearings.levels)
     # Levels count by half, since one frame gives them less exactly.
     gaps = pdist(np.vstack([phases, np.log(np.abs(bearings.levels)) / 2]).T)
@@ -67,7 +71,9 @@ def _owners(onsets: Onsets, bearings: Bearings, at_least: int = 1) -> Indices:
     at_once = squareform(turns.simultaneity(_activity(onsets, bearings)), checks=False)
     gaps /= widest
     tree = linkage(np.minimum(gaps / NEAR + at_once / AT_ONCE, gaps / SAME), "single")
-    return cut_tree(tree, max(1 + np.count_nonzero(tree[:, 2] > 1), at_least))[:, 0]
+    owners = cut_tree(tree, max(1 + np.count_nonzero(tree[:, 2] > 1), at_least))
+    between = gaps[pdist(owners) > 0]
+    return owners[:, 0], between.min() if len(between) else NEAR
 
 
 def _activity(onsets: Onsets, bearings: Bearings) -> Real:
