@@ -80,7 +80,16 @@ def fit_room(
         cancelled = _without_bleed(x, rate, windows[-1], best.reference_channels, best.bleed)
         if _is_better(cancelled, best):
             return cancelled
-    return best
+    return _adding_up(best)
+
+
+def _adding_up(fit: Candidate) -> Candidate:
+    """Share out what a first fit leaves of the microphone, as it sets spare dimensions aside."""
+    if len(set(fit.reference_channels)) > 1:
+        return fit
+    rest = -fit.taps.sum(axis=0)
+    rest[fit.reference_channels[0], rest.shape[1] // 2] += 1
+    return fit._replace(taps=fit.taps + rest / len(fit.taps))
 
 
 def _has_enough_frames(x: Real, window: int, dimensions: int) -> bool:

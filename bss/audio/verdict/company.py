@@ -24,16 +24,14 @@ from bss.signal import TINY
 
 AROUND, SOME = 31, 3  # frames; speech is under way where a second holds this many voiced ones
 RUN = 20  # voiced frames that are taken to be one person's
-BANDS = 0, 12, 24, 40, 64, 100, 160  # their first bins
 
 # These were set by trial, on 17 voices alone and in pairs, in simulated rooms.
 ECHO_DELAYS, ECHO, LEFT = (2, 3, 4), 1 / 6, 0.02  # a frame's echo, and the least that it leaves
 LOUD, PAUSE = 0.95, 0.03  # the quantile of a track's loud frames, and a pause against those
 VOICED, CLEAR = 2.8, 0.75  # a match with a comb; the quantile of the matches that is typical
 OCTAVE_ERROR = 0.06  # in the logarithm of the pitch
-DEEPEST = 1e-3  # of a band's mean power
-# By logistic regression, on jumps, clarity and fullness. One voice in ten passes, and most pairs.
-WEIGHTS, AT_ONCE = (57.3, 2.8, 7.8), 16.5
+# By logistic regression, on jumps, clarity and fullness. One voice in 15 passes, and most pairs.
+WEIGHTS, AT_ONCE = (65.6, 3.7, 38.2), 65.2
 BY_CHANCE = 500  # over a part's frames: the distance that parting one voice can reach
 
 
@@ -53,29 +51,26 @@ class Listener:
     def has_two_voices(self, track: int) -> bool:
         frames = np.hstack([block[track] for block in self._frames])
         voice = joined([block[track] for block in self._voices])
-        return _talk_at_once(frames[0], frames[1], frames[2:]) or _take_turns(voice)
+        return _talk_at_once(*frames) or _take_turns(voice)
 
 
 def _describe(power: Real) -> Real:
-    """Return each frame's pitch, its clarity, and its bands' powers."""
+    """Return each frame's pitch, its clarity, and its power."""
     echo = ECHO * sum(np.roll(power, delay, axis=1) for delay in ECHO_DELAYS)
     dry = np.maximum(power - echo, LEFT * power)  # an echo would prolong the pitch before
     pitches, clarity = find_pitches(dry / (power.mean(axis=0) + TINY))
-    return np.vstack(
-        [pitches, clarity, np.add.reduceat(power, [b for b in BANDS if b < len(power)])]
-    )
+    return np.array([pitches, clarity, power.sum(axis=0)])
 
 
-def _talk_at_once(pitches: Real, clarity: Real, bands: Real) -> bool:
-    levels = bands.sum(axis=0)
+def _talk_at_once(pitches: Real, clarity: Real, levels: Real) -> bool:
     is_loud = levels > PAUSE * np.quantile(levels, LOUD)
     is_voiced = is_loud & (clarity > VOICED)
     steps = np.abs(np.diff(pitches[is_voiced]))[np.diff(np.flatnonzero(is_voiced)) <= SOME]
-    speech = bands[:, AROUND * voicing.moving_mean(1.0 * is_voiced, AROUND, 0) > SOME - 0.5]
-    if len(steps) < ENOUGH / 2 or not speech.size:
+    is_speech = AROUND * voicing.moving_mean(1.0 * is_voiced, AROUND, 0) > SOME - 0.5
+    if len(steps) < ENOUGH / 2 or not is_speech.any():
         return False
     jumps = np.mean((steps > LEAP) & (np.abs(steps - np.log(2)) > OCTAVE_ERROR))
-    fullness = np.log(speech / (speech.mean(axis=1, keepdims=True) + TINY) + DEEPEST).mean()
+    fullness = is_loud[is_speech].mean()
     signs = np.sqrt(jumps), np.quantile(clarity[is_loud], CLEAR), fullness
     return bool(np.dot(WEIGHTS, signs) > AT_ONCE)
 

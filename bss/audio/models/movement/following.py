@@ -80,15 +80,15 @@ def _count_people(scan: Scan, n_sources: int) -> int:
 
 def _linked(scan: Scan, parts: list[Part], n_talkers: int) -> tuple[list[Piece], Cast, Real]:
     """Put each part's sources on their people's tracks. Also return the tracks' energies."""
-    cast, pieces, energies = Cast(n_talkers), [], np.zeros(n_talkers)
+    cast, pieces, energies = Cast(n_talkers, scan.signatures.shape[1]), [], np.zeros(n_talkers)
     for before, part in zip([None, *parts], parts, strict=False):
         heard = listen(scan.sketch, part.taps, part.cells)
         signatures = scan.signatures[part.cells.start : part.cells.stop]
         seats = np.linalg.lstsq(heard.shares, signatures, RARELY_ALONE)[0]
         tracks = cast.admit(heard.voices, unit_rows(seats + TINY), part.is_walk)
-        energies[tracks] += heard.energies
+        np.add.at(energies, tracks, heard.energies)
         taps = np.zeros((n_talkers, *part.taps.shape[1:]), dtype=np.float32)
-        taps[tracks] = part.taps
+        np.add.at(taps, tracks, part.taps)
         piece = Piece(part.cells.start, taps, is_walk=part.is_walk)
         if before and before.is_walk and part.is_walk:
             piece = piece._replace(fade=STEP / 2)

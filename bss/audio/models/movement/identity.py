@@ -4,14 +4,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from bss.arrays import Real
+from bss.arrays import Indices, Real
 from bss.audio.paths import best_cut, best_path
 from bss.audio.voices import ENOUGH, SAME_VOICE, SILENCE, Voice, distance, joined, whitened
 from bss.metrics.matching import best_outputs
+from bss.signal import TINY
 
 # These were set by trial. Affinities are on the scale of the logarithm of a distance of voices.
 SEAT = 1.5  # the affinity that keeping one's seat adds; a clearly different voice outweighs it
 NEWCOMER = -0.5  # the affinity for a track that nobody has had yet
+PLAINLY = 0.2  # by so much both seat and voice must favour a track that is taken already
+MEMORY = 40  # voiced frames at a new seat, that weigh as much as the seats before
 SAME_SEAT = 0.8  # a cosine between signatures
 SWAP_PENALTY = 25  # frames of plain evidence
 NEAR = 3  # cells on either side of a swap, in which its exact time is sought
@@ -20,36 +23,41 @@ STRAY = 0.05  # of a seat's voiced frames may lie on the wrong side of a move
 
 
 class Cast:
-    """The people heard so far: each one's voice, and the signature of their last seat."""
+    """The people heard so far: each one's voice, and the signature of their latest seats."""
 
-    def __init__(self, n_tracks: int) -> None:
+    def __init__(self, n_tracks: int, length: int) -> None:
         self.voices = [SILENCE] * n_tracks
         self.has_stranger = False  # whether a track may have gone to somebody new
-        self._seats: dict[int, Real] = {}
+        self._seats = np.zeros((n_tracks, length))
 
-    def admit(self, voices: list[Voice], seats: Real, is_walk: bool) -> list[int]:
+    def admit(self, voices: list[Voice], seats: Real, is_walk: bool) -> Indices:
         """Return the track of each source in the next stretch."""
-        affinities = [
-            [self._affinity(track, voice, seat) for voice, seat in zip(voices, seats, strict=True)]
-            for track in range(len(self.voices))
-        ]
-        tracks = best_outputs(np.array(affinities)).tolist()
-        for track, voice, seat in zip(tracks, voices, seats, strict=True):
-            if track in self._seats and not is_walk and seat @ self._seats[track] < SAME_SEAT:
+        is_known = np.linalg.norm(self._seats, axis=1) > 0
+        cosines = self._seats @ seats.T
+        by_voice = np.array([[_affinity(known, new) for new in voices] for known in self.voices])
+        affinities = np.where(is_known[:, None], by_voice + SEAT * (cosines - 0.5), NEWCOMER)
+        tracks, sources = best_outputs(affinities), np.arange(len(voices))
+        # One person who shifts in their chair can pass for two sources.
+        likeliest = affinities.argmax(axis=0)
+        is_part = is_known[tracks] & is_known[likeliest]
+        for evidence in by_voice, cosines:
+            is_part &= evidence[likeliest, sources] > evidence[tracks, sources] + PLAINLY
+        tracks = np.where(is_part, likeliest, tracks)
+
+        for source, (track, voice) in enumerate(zip(tracks, voices, strict=True)):
+            if is_known[track] and not is_walk and cosines[track, source] < SAME_SEAT:
                 self.has_stranger |= not _is_recognised(self.voices[track], voice)
             self.voices[track] = joined([self.voices[track], voice])
-            self._seats[track] = seat
+            seat = MEMORY * self._seats[track] + (len(voice.times) + 1) * seats[source]
+            self._seats[track] = seat / (np.linalg.norm(seat) + TINY)
         return tracks
 
-    def _affinity(self, track: int, voice: Voice, seat: Real) -> float:
-        if track not in self._seats:
-            return NEWCOMER
-        known = self.voices[track]
-        affinity = SEAT * (float(seat @ self._seats[track]) - 0.5)
-        if frames := min(len(known.times), len(voice.times)):
-            trust = frames / (frames + ENOUGH / 2)
-            affinity += trust * np.log(SAME_VOICE / max(distance(known, voice), 1))
-        return affinity
+
+def _affinity(known: Voice, voice: Voice) -> float:
+    frames = min(len(known.times), len(voice.times))
+    if not frames:
+        return 0
+    return frames / (frames + ENOUGH / 2) * np.log(SAME_VOICE / max(distance(known, voice), 1))
 
 
 def _is_recognised(known: Voice, voice: Voice) -> bool:

@@ -1,0 +1,164 @@
+"""Conversations as people record them. The scenes have real voices, so they need BSS_DATA."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from scipy.signal import oaconvolve
+
+from benchmarks import studio
+from bss import audio, metrics
+from bss.audio.io.tracks import InMemory
+from bss.audio.models.movement.piecewise import Piece, Piecewise
+from bss.audio.models.selection import has_delay
+from bss.audio.paths import best_path
+from bss.audio.spectra import short_spectra
+from bss.audio.verdict import judging
+from bss.audio.verdict.grades import grade
+
+RATE = 16_000
+pytestmark = pytest.mark.filterwarnings("ignore::bss.SeparationWarning")
+
+
+@pytest.fixture(scope="module")
+def readers(data):
+    return np.array([voice[: 40 * RATE] for voice in studio.Studio(0).voices])
+
+
+def in_turns(voices, seconds=4):
+    """Return the voices, each sounding only in its turns."""
+    turns = np.arange(voices.shape[1]) // (seconds * RATE) % len(voices)
+    return voices * (turns == np.c_[: len(voices)])
+
+
+def in_a_room(dry, seats, seed, n_channels=2):
+    """Return talkers x samples x microphones, with the talkers in some of a room's four seats."""
+    responses = audio.room_responses(4, n_channels, RATE, rt60=0.2, seed=seed)
+    return np.array(
+        [
+            oaconvolve(voice[:, None], responses[seat], axes=0)[: len(voice)]
+            for voice, seat in zip(dry, seats, strict=True)
+        ]
+    )
+
+
+def moved(dry, before, after, seed, n_channels=2):
+    """The talkers take other seats after 22 s."""
+    late = np.arange(dry.shape[1]) > 22 * RATE
+    parts = (dry * ~late, before), (dry * late, after)
+    return sum(in_a_room(voices, seats, seed, n_channels) for voices, seats in parts)
+
+
+def worst_sdr(result, images):
+    return metrics.bss_eval(result.sources, images[:, :, 0].T, taps=32).sdr.min()
+
+
+def test_talkers_on_opposite_sides_are_a_room(readers):
+    dry = in_turns(readers[:2, : 16 * RATE])
+    for delay in 1, 3, 10:
+        x = np.array([dry[0] + np.roll(dry[1], delay), np.roll(dry[0], delay) + dry[1]])
+        assert has_delay(short_spectra(x.astype(np.float32), RATE), RATE)
+
+
+def test_a_call_whose_line_is_silent_between_turns_and_bleeds_late(readers):
+    host, caller = in_turns(readers[:2, : 16 * RATE])
+    x = np.c_[host + 0.3 * np.pad(caller, (900, 0))[:-900], caller]
+    result = audio.separate(x, RATE)
+    assert (result.microphones, result.quality, result.warnings) == ([0, 1], "good", [])
+    assert metrics.bss_eval(result.sources, np.c_[host, caller], taps=32).sdr.min() > 25
+
+
+def test_a_guest_who_says_little_has_the_track_of_their_microphone(readers):
+    dry = np.tile(in_turns(readers[:3], 10), 3)
+    dry[2, : 60 * RATE] = dry[2, 62 * RATE :] = 0
+    order = [2, 0, 1]
+    delayed = np.roll(dry, 60, axis=1) + 0.5 * np.roll(dry, 400, axis=1)
+    x = (dry + 0.15 * (delayed.sum(axis=0) - delayed))[order]
+    result = audio.separate(x.T, RATE)
+    assert (result.microphones, result.kinds) == ([0, 1, 2], ["talker"] * 3)
+    errors = ((result.sources.T - dry[order]) ** 2).sum(axis=1) / (dry[order] ** 2).sum(axis=1)
+    assert errors.max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("after", "n_channels"),
+    [([0, 1], 2), ([3, 1], 2), ([1, 0], 2), ([3, 1], 3)],
+    ids=["nobody moves", "a new seat", "a swap", "a new seat and a spare microphone"],
+)
+def test_people_keep_their_tracks(readers, after, n_channels):
+    passes = []
+    for seed in range(3):
+        images = moved(
+            in_turns(readers[2 * seed : 2 * seed + 2, : 36 * RATE]), [0, 1], after, seed, n_channels
+        )
+        x = images.sum(axis=0)
+        result = audio.separate(x, RATE)
+        np.testing.assert_allclose(result.sources.sum(axis=1), x[:, 0] - x[:, 0].mean(), atol=0.01)
+        times = [] if after == [0, 1] else [pytest.approx(22, abs=3)]
+        is_found = result.changes == times and result.sources.shape[1] == 2
+        passes.append(is_found and worst_sdr(result, images) > 15)
+    assert sum(passes) >= 2
+
+
+def test_a_change_is_listed_in_the_summary_at_any_rate(readers, wav, command, tmp_path):
+    x = moved(in_turns(readers[:2]), [0, 1], [3, 1], 0).sum(axis=0)
+    path = wav(soxr.resample(x / np.abs(x).max() / 2, RATE, 22_050), rate=22_050)
+    text = command("separate", path, "-o", tmp_path / "out", "--no-report")[1]
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert summary["changes_seconds"] == [pytest.approx(22, abs=3)]
+    assert "moved at 0:2" in text
+    for source in summary["sources"]:
+        assert source["quality"] == grade(source["estimated_sir_db"])
+        assert f"{source['quality']}, about {source['estimated_sir_db']:.0f} dB" in text
+
+
+def test_pieces_cover_a_track_and_fade_without_a_step():
+    x = np.random.default_rng(0).standard_normal((2, 100_000))
+    taps = np.array([[[0.7], [0.1]], [[0.3], [-0.1]]])
+    pieces = [Piece(0, taps), Piece(3, taps[::-1], is_walk=True), Piece(7, taps, 2, is_walk=True)]
+    for n_samples in 100_000, 30_000:
+        tracks = np.hstack(list(Piecewise(pieces, 8192, RATE).blocks(InMemory(x[:, :n_samples]))))
+        np.testing.assert_allclose(tracks.sum(axis=0), x[0, :n_samples], atol=1e-4)
+
+
+def test_the_best_path_changes_only_where_that_pays():
+    costs = np.array([[0, 1]] * 5 + [[1, 0]] + [[0, 1]] * 5 + [[1, 0]] * 4)
+    assert best_path(costs, 2).tolist() == [0] * 11 + [1] * 4
+
+
+def verdict_on(tracks):
+    return judging.judge(InMemory(tracks), RATE, ["talker"] * len(tracks), None)
+
+
+def test_the_figure_follows_the_leak(readers):
+    dry = in_turns(readers[:2, : 16 * RATE])
+    verdicts = [verdict_on(dry + leak * dry[::-1]) for leak in (0.02, 0.12, 0.4)]
+    assert [verdict.quality for verdict in verdicts] == ["good", "fair", "poor"]
+    assert verdicts[0].sirs[0] - verdicts[1].sirs[0] == pytest.approx(20 * np.log10(6), abs=2)
+
+
+def test_a_poor_stretch_is_placed_and_rules_out_good(readers):
+    dry = in_turns(readers[:2])
+    leak = np.where(abs(np.arange(dry.shape[1]) / RATE - 22) < 1, 0.3, 0.01)
+    verdict = verdict_on(dry + leak * dry[::-1])
+    (poor,) = [part for part in verdict.stretches if part.quality == "poor"]
+    assert (poor.start, poor.stop) == pytest.approx((21, 23), abs=0.6)
+    assert (verdict.quality, verdict.sirs) == ("fair", [None, None])
+
+
+def test_two_voices_on_one_track_are_noticed_and_one_is_not(readers):
+    clips, alone, together = readers[:, : 10 * RATE], [], []
+    for k in range(len(clips)):
+        first, second, third = np.roll(clips, k, axis=0)[:3]
+        alone.append(verdict_on(np.array([first, second])).quality == "good")
+        together.append(verdict_on(np.array([first, second + third])).quality == "good")
+    assert sum(alone) >= 5
+    assert sum(together) <= 1
+
+
+def test_music_is_no_talker(data, talkers):
+    strings = soundfile.read(data / "audio/music_noise/strings_brahms.wav")[0][: len(talkers)]
+    sources = np.c_[2 * talkers[:, 0] / talkers[:, 0].std(), strings / strings.std()]
+    assert audio.separate(sources @ [[1, 0.5], [0.6, 1]], RATE).kinds == ["talker", "source"]
