@@ -137,7 +137,8 @@ def dry_rows():
         for path in sorted((DATA / "audio").glob(pattern)):
             x = soundfile.read(path, always_2d=True)[0]
             changes.append((audio.separate(x, RATE, dereverb=True).sources - x).var() / x.var())
-        yield name, 10 * np.log10(np.median(changes)), 10 * np.log10(max(changes))
+        changed = [change for change in changes if change > 1e-10]
+        yield name, f"{len(changed)} of {len(changes)}", 10 * np.log10(max(changes))
 
 
 def main():
@@ -151,7 +152,7 @@ def main():
         table("RT60 0.5 to 0.9 s, without and with `dereverb`", header, quality_rows(heard))
         header = ["case", "SDR, without", "SDR, with", "suggested"]
         table("Two talkers and two microphones, RT60 0.7 s unless given", header, varied_rows())
-        table("Change to mono without echo, dB", ["sound", "median", "most"], dry_rows())
+        table("Mono that was not played in a room", ["sound", "changed", "most, dB"], dry_rows())
         try:
             table("Word error rate, %", ["case", "words", *methods], list(word_rows(heard)))
         except ModuleNotFoundError as error:

@@ -31,6 +31,7 @@ TREBLE = 8000  # hertz; above this air absorbs the echo, and half the taps reach
 PARTIAL = 0.7  # the weights' exponent for one or two channels, which cannot cancel all the echo
 PROBE_BINS, PROBE_TAPS = slice(20, 156, 4), 6  # some bins from 375 to 2500 Hz, and 200 ms
 NEAR, FAR = 2, 25  # half windows back: just past the early sound, and past any room's echo
+DRY, SURE = 0.002, 5  # of the power, and the seconds that it takes to measure so little
 LIVE = 0.05  # of the power; a room where late echo is about 10 dB below the early sound
 
 
@@ -38,9 +39,13 @@ def dereverberated(track: Track, rate: float, progress: Callable[[float], None])
     """Yield a centred track's channels without their late echo, in blocks that cover it."""
     longest = min(round(STRETCH * rate), STRETCH_SAMPLES // track.n_channels)
     fade, done = min(round(FADE * rate), longest // 8), 0
-    for block in cross_faded(
-        track, lambda x: without_echo(x, rate), longest, fade, round(SETTLING * rate)
-    ):
+
+    def process(x: Real) -> Real:
+        # With no echo to find, the filter would only take some of the voice's steady harmonics.
+        is_dry = x.shape[1] >= SURE * rate and _echo_share(x, rate) < DRY
+        return x if is_dry else without_echo(x, rate)
+
+    for block in cross_faded(track, process, longest, fade, round(SETTLING * rate)):
         done += block.shape[1]
         progress(done / track.n_samples)
         yield block

@@ -79,9 +79,9 @@ def test_a_dry_room_is_not_live_even_with_hum(talkers):
         assert not echo.is_live(sound.T.astype(np.float32), RATE)
 
 
-def test_dry_speech_is_hardly_changed(talkers):
-    x = talkers[:, :1]
-    assert np.var(dried(x) - x) < 0.01 * np.var(x)
+def test_dry_speech_is_left_as_it_is(talkers):
+    x = talkers[:, :1].astype(np.float32)
+    np.testing.assert_array_equal(dried(x), x)
 
 
 def test_the_level_does_not_matter_and_silence_stays_silent(one):

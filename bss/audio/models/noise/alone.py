@@ -7,8 +7,9 @@ from bss.audio.models.noise.covariances import squared
 
 # These were set by trial, on one and two talkers in the noises of benchmarks/one_talker.py. To take
 # two talkers for one loses one of them, so where the two kinds of scene overlap, one is refused.
+FEWEST_ONSETS = 12  # frames; among fewer, one clatter can make a direction
 SECOND_DIRECTION, BY_CHANCE = 8, 20  # and how much more if a voiced sound began in every frame
-SECOND_VOICE, SHARED_HARMONICS = 1.9, 0.025
+SECOND_VOICE, SHARED_HARMONICS = 1.9, 0.035
 
 
 def is_one_talker(x: Real, rate: float) -> bool:
@@ -20,7 +21,7 @@ def is_one_talker(x: Real, rate: float) -> bool:
     voiced = voicing.voicing(power, floor) > voicing.VOICED
     weights, frames = directions.voiced_onsets(power, floor, voiced)
     limit = SECOND_DIRECTION + BY_CHANCE * frames.mean()
-    if frames.any() and directions.second_direction(X, weights, frames) > limit:
+    if frames.sum() >= FEWEST_ONSETS and directions.second_direction(X, weights, frames) > limit:
         return False
     # Echo that outlasts the long window is not cancelled, and would pass for another voice.
     return _is_one_voice(narrow) or (

@@ -17,12 +17,13 @@ from bss.signal.filters import gains_of, taps_for
 WINDOW = 0.512  # seconds
 LOW, TOP = 2000, 3600  # hertz; lower down, close microphones hear any noise as from one place
 SHORTEST = 4  # seconds; with fewer windows, any noise seems to come from one place
+MOST_CHANNELS = 4  # the gain falls with their number, and the cost rises
 ONE_PLACE = 4  # the noise's first eigenvalue over its second; from all round it was 1.5 to 3
 
 
 def fit_canceller(x: Real, rate: float) -> Real | None:
     """Return taps, 1 x channels x taps, or None unless the noise comes from one place."""
-    if x.shape[1] < SHORTEST * rate:
+    if x.shape[1] < SHORTEST * rate or len(x) > MOST_CHANNELS:
         return None
     framing = Framing(WINDOW, voicing.RATE, TOP)
     Z = by_bin(framing.forward(voicing.narrowband(x, rate))[:, framing.frequencies > LOW])
