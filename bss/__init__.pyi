@@ -16,6 +16,6 @@ from .estimators.lda import GrassmannLDA as GrassmannLDA
 from .estimators.sobi import SOBI as SOBI
 from .estimators.stability import stability as stability
 from .separation.drop_in import fastica as fastica
-from .separation.preprocessing.whitening import whiten as whiten
+from .separation.whiten import whiten as whiten
 
 __version__: str

@@ -18,6 +18,7 @@ class Options:
     seed: int = 0
     dereverb: bool = False
     align: bool = True  # whether separate files are brought into step
+    above_noise: bool = False  # whether the sources in a table are counted, as those in sound are
 
     def __post_init__(self) -> None:
         if self.model not in MODELS:

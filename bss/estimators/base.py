@@ -30,7 +30,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array, samples x channels
+        X : array or sparse matrix, samples x channels
         out : path, array or None
             For sources too large for memory: a new NPY file, or an array on disk, to take them
             block by block.
@@ -85,7 +85,12 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         refuse_masked(X, "X")
         with in_turn:
             return validate_data(
-                copy(self), X, reset=reset, dtype="numeric", ensure_all_finite=False
+                copy(self),
+                X,
+                reset=reset,
+                accept_sparse=["csr", "csc"],
+                dtype="numeric",
+                ensure_all_finite=False,
             )
 
     @property
@@ -102,12 +107,14 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.components_, self.mixing_, self.mean_, self.whitening_ = (
             matrix.astype(stored_type(X)) for matrix in matrices
         )
+        self.n_components_ = len(self.components_)
 
     def _store(self, result: Unmixing, X: Any, recording: Any, tol: float) -> None:
         self._store_channels(X, recording)
         self._store_matrices(
             recording, result.unmixing, result.mixing, result.mean, result.whitening
         )
+        self.explained_variance_ratio_ = result.explained_variance_ratio
         self.n_iter_ = max(result.n_iter, 1)  # scikit-learn's convention, even for a perfect start
         self.converged_ = result.converged
         self.history_ = result.history
@@ -125,6 +132,7 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.sparse = True
         return tags
 
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from bss.arrays import Array
 from bss.estimators.base import Unmixer
 from bss.separation.drop_in import Arguments, Contrast
+from bss.separation.settings import Count
 
 
 class FastICA(Unmixer):
@@ -17,9 +18,9 @@ class FastICA(Unmixer):
 
     Parameters
     ----------
-    n_components : int or None
+    n_components : int, float, "auto" or None
         How many principal components to keep and unmix. None keeps all. There are fewer, with a
-        warning, only if the data are singular.
+        warning, only if the data are singular. A share and `"auto"` are as in `ICA`.
     algorithm : {"parallel", "deflation"}
         Find all sources together, or one after another.
     whiten : {"unit-variance", "arbitrary-variance", False}
@@ -45,6 +46,8 @@ class FastICA(Unmixer):
     ----------
     components_, mixing_, mean_, whitening_, n_iter_, converged_, history_
         As in `ICA`.
+    n_components_, explained_variance_ratio_
+        As in `ICA`.
 
     References
     ----------
@@ -63,7 +66,7 @@ class FastICA(Unmixer):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: Count = None,
         *,
         algorithm: str = "parallel",
         whiten: str | bool = "unit-variance",
@@ -91,7 +94,7 @@ class FastICA(Unmixer):
 
         Parameters
         ----------
-        X : array, samples x channels
+        X : array or sparse matrix, samples x channels
             It is left unchanged.
         y : None
             Ignored.

@@ -1,5 +1,6 @@
 """The ICA estimator."""
 
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ from bss.samples.stores import read_rows
 from bss.separation.ica.fit import ica, warn_if_unidentifiable
 from bss.separation.ica.online import Stream
 from bss.separation.ica.tracker import Tracker
-from bss.separation.settings import Settings
+from bss.separation.result import variance_ratios
+from bss.separation.settings import Count, Settings
 
 LONGEST_HISTORY = 1000  # blocks of a stream
 
@@ -29,9 +31,11 @@ class ICA(Unmixer):
 
     Parameters
     ----------
-    n_components : int or None
+    n_components : int, float, "auto" or None
         How many sources to find; None finds as many as the data's rank. The parallel methods keep
         that many principal components. `"fastica"` extracts that many sources from all of them.
+        A number between 0 and 1 keeps the fewest principal components that hold that share of the
+        variance, and `"auto"` those that stand above the noise.
     method : {"natural-gradient", "anica", "fastica"}
         Maximum likelihood on Gl(d); parallel ANICA on O(d), whose outputs are uncorrelated; or
         one-unit FastICA on the sphere, with deflation.
@@ -70,6 +74,9 @@ class ICA(Unmixer):
     mixing_ : array, channels x components
     mean_ : array, channels
     whitening_ : array, dimensions x channels
+    n_components_ : int
+    explained_variance_ratio_ : array, components
+        Each component's share of the variance of all channels. The sum is the share that is kept.
     n_iter_ : int
         Steps taken; for `"fastica"`, the most that any source took.
     converged_ : bool
@@ -113,7 +120,7 @@ class ICA(Unmixer):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: Count = None,
         *,
         method: str = "natural-gradient",
         density: str = "auto",
@@ -147,7 +154,7 @@ class ICA(Unmixer):
 
         Parameters
         ----------
-        X : array, samples x channels
+        X : array or sparse matrix, samples x channels
             It is left unchanged.
         y : None
             Ignored.
@@ -164,6 +171,7 @@ class ICA(Unmixer):
         self._store(result, X, recording, self.tol)
         # What `partial_fit` needs to go on, as plain arrays, so that a pickle holds nothing else.
         self._stream: Stream | None = None
+        self._variance = result.total_variance
         self._sources: tuple[Any, ...] = recording.shape[0], result.correlation, result.histograms
         warn_if_unidentifiable(result)
         return self
@@ -193,12 +201,12 @@ class ICA(Unmixer):
         fitted = self.__sklearn_is_fitted__()
         block = self._validate(X, reset=not fitted)
         stream = (self._stream or self._stream_from_fit()) if fitted else Stream()
+        settings, samples = self._stream_settings(), read_rows(block).astype(np.float64, copy=False)
         with threads(1, block.shape[0] * block.shape[1] ** 2):
-            stream = stream.after(
-                read_rows(block).astype(np.float64, copy=False), float(forgetting), self._settings()
-            )
+            stream = stream.after(samples, float(forgetting), settings)
         now = stream.tracker
         assert now is not None
+        self._follow_variance(samples, now)
         if not fitted:
             self._store_channels(X, block)
             self.n_rounding_ = 0
@@ -209,6 +217,26 @@ class ICA(Unmixer):
         self.n_iter_ += 1
         self.history_ = np.append(self.history_[-LONGEST_HISTORY:], now.residual)
         return self
+
+    def _stream_settings(self) -> Settings:
+        settings = self._settings()
+        if settings.n_asked or settings.n_components is None:
+            return settings
+        if not self.__sklearn_is_fitted__():
+            raise InputError(
+                f"n_components={self.n_components!r} needs many samples at once. Call fit on the "
+                "first of them and partial_fit from there on, or give a number."
+            )
+        return replace(settings, n_components=len(self.components_))
+
+    def _follow_variance(self, samples: np.ndarray, now: Tracker) -> None:
+        held = 1.0
+        if len(now.W) < samples.shape[1]:
+            latest = float(np.square(samples - now.mean).sum()) / len(samples)
+            past = getattr(self, "_variance", latest)
+            self._variance = past + (latest - past) * len(samples) / max(now.count, len(samples))
+            held = np.vdot(now.mixing @ now.covariance, now.mixing) / (self._variance or np.inf)
+        self.explained_variance_ratio_ = variance_ratios(now.mixing, held)
 
     def _stream_from_fit(self) -> Stream:
         count, correlation, histograms = self._sources

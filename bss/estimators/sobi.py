@@ -10,7 +10,7 @@ from bss.errors import InputError
 from bss.estimators.base import Unmixer
 from bss.optim import Progress
 from bss.progress import fit_progress
-from bss.separation.settings import Settings
+from bss.separation.settings import Count, Settings
 from bss.separation.sobi import sobi, warn_if_similar
 
 
@@ -22,8 +22,9 @@ class SOBI(Unmixer):
 
     Parameters
     ----------
-    n_components : int or None
-        How many principal components to keep and unmix; None keeps the data's rank.
+    n_components : int, float, "auto" or None
+        How many principal components to keep and unmix; None keeps the data's rank. A share and
+        `"auto"` are as in `ICA`.
     lags : int, list of int or None
         In samples: 1 to `lags`, or those listed. None takes 17 lags from 1 to 100, and longer ones
         if two sources are slower than that, but none beyond a twentieth of the recording.
@@ -42,7 +43,7 @@ class SOBI(Unmixer):
     ----------
     components_, mixing_, mean_, whitening_, n_iter_, converged_, history_, sir_, outliers_
         As in `ICA`.
-    n_rounding_ : int
+    n_components_, explained_variance_ratio_, n_rounding_
         As in `ICA`.
     lags_ : array
         The lags that were used.
@@ -64,7 +65,7 @@ class SOBI(Unmixer):
 
     def __init__(
         self,
-        n_components: int | None = None,
+        n_components: Count = None,
         *,
         lags: int | Sequence[int] | None = None,
         orthogonal: bool = True,
@@ -86,7 +87,7 @@ class SOBI(Unmixer):
 
         Parameters
         ----------
-        X : array, samples x channels
+        X : array or sparse matrix, samples x channels
             In the order of time. It is left unchanged.
         y : None
             Ignored.

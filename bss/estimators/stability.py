@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from bss.arrays import Real
@@ -16,7 +15,7 @@ from bss.host import quiet
 from bss.metrics import assign
 from bss.progress import bar
 from bss.samples import Rows, mean_and_covariance
-from bss.samples.stores import read_rows
+from bss.samples.stores import is_sparse, read_rows
 from bss.separation.validation import as_recording
 
 N_BLOCKS = 20
@@ -47,7 +46,7 @@ class Stability:
 
 
 def stability(
-    X: ArrayLike,
+    X: Any,
     estimator: Any = None,
     *,
     n_runs: int = 15,
@@ -59,7 +58,7 @@ def stability(
 
     Parameters
     ----------
-    X : array, samples x channels
+    X : array or sparse matrix, samples x channels
     estimator : estimator or None
         Anything that has `components_` and `mean_` once it is fitted. None is `ICA()`.
     n_runs : int
@@ -93,20 +92,22 @@ def stability(
     """
     if hasattr(X, "fit"):
         raise InputError("stability takes the data first: stability(X, estimator).")
-    X = read_rows(as_recording(X))
+    X = as_recording(X)
+    X = X.tocsr() if is_sparse(X) else read_rows(X)
+    n_samples = X.shape[0]
     if hasattr(estimator, "steps"):
         raise InputError("stability takes no pipeline. Apply its earlier steps to X first.")
-    if n_runs < 2 or not (block is None or 1 <= block <= len(X) // 2):
-        raise InputError(f"n_runs must be 2 or more, and block from 1 to {len(X) // 2}.")
+    if n_runs < 2 or not (block is None or 1 <= block <= n_samples // 2):
+        raise InputError(f"n_runs must be 2 or more, and block from 1 to {n_samples // 2}.")
     rng = np.random.default_rng(seed_of(random_state))
     reference = clone(ICA() if estimator is None else estimator).fit(X)
     if block is None:
         needs_order = isinstance(reference, SOBI) or getattr(reference, "temporal_", False)
-        block = max(len(X) // N_BLOCKS, 1) if needs_order else 1
+        block = max(n_samples // N_BLOCKS, 1) if needs_order else 1
     refits = []
     with bar("Refitting", progress) as show:
         for run in range(n_runs):
-            starts = rng.integers(len(X) - block + 1, size=len(X) // block)
+            starts = rng.integers(n_samples - block + 1, size=n_samples // block)
             refits.append(_refit(reference, X[(starts[:, None] + np.arange(block)).ravel()], rng))
             show((run + 1) / n_runs)
 
@@ -125,6 +126,9 @@ def stability(
 
 def _refit(reference: Any, X: Real, rng: np.random.Generator) -> Real:
     model = clone(reference)
+    if isinstance(getattr(model, "n_components", None), str | float):
+        # Rows that are drawn twice would make noise look like more sources.
+        model.set_params(n_components=len(reference.components_))
     if "random_state" in model.get_params():
         model.set_params(random_state=int(rng.integers(2**31)))
     with quiet():  # the fit to all the data has given its warnings once

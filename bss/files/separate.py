@@ -4,7 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from bss.audio import export
@@ -17,7 +17,7 @@ from bss.outputs.separations import destination
 from bss.tables import files as table_files
 
 REPORT = "report.html"
-LATER_OPTIONS = "dereverb", "align"  # which the requests that earlier releases stored lack
+LATER_OPTIONS = "dereverb", "align", "above_noise"  # which earlier releases did not store
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,8 @@ def separate_in_batch(job: Job) -> Summary:
     """Write the results, unless they are there. Return their summary, with the warnings in it."""
     place = destination(job.folder, [*job.paths, *job.protected])
     content = checksum(job.path) if job.path.is_file() else None  # else the reader will say why
-    request = {"input_sha256": content, "report": job.report, **_chosen(job.options)}
+    options = job.options if job.is_table else replace(job.options, above_noise=False)
+    request = {"input_sha256": content, "report": job.report, **_chosen(options)}
     if not job.overwrite and place.earlier.summary and place.holds(request):
         return place.earlier.summary | {"status": "already done", "output": str(job.folder)}
     with (

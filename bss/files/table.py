@@ -58,6 +58,7 @@ def separate_table(path: Path, folder: Path, options: Options, progress: bool) -
         assumptions=list(signals.assumptions),
         outlier_rows=_among_all(fit.outliers, missing).tolist(),
         temporal=fit.temporal,
+        explained_variance_ratio=fit.explained_variance_ratio.round(6).tolist(),
         sir=np.asarray(fit.sir).round(1).tolist(),
     )
 
@@ -103,10 +104,9 @@ def _among_all(rows: Indices, missing: Indices) -> Indices:
 
 def _fit(X: Any, options: Options, progress: bool) -> Unmixing:
     method = options.method or Settings.method
+    n_components = "auto" if options.above_noise else options.n_sources
     with fit_progress(progress, Settings.tol) as report:
-        fit = separate(
-            X, method, n_components=options.n_sources, seed=options.seed, progress=report
-        )
+        fit = separate(X, method, n_components=n_components, seed=options.seed, progress=report)
     if not fit.converged:
         warnings.warn(
             f"The fit stopped after {fit.n_iter} steps without settling, so some sources may "

@@ -11,7 +11,8 @@ from bss.arrays import Array, Real
 from bss.samples.buffers import Buffers
 from bss.samples.namespace import namespace, to_device
 from bss.samples.precision import product_type
-from bss.samples.stores import on_cluster, on_device, open_store
+from bss.samples.products import Products
+from bss.samples.stores import is_sparse, on_cluster, on_device, open_store
 from bss.samples.stores.memory import Stretch, check_finite
 from bss.samples.threads import Mapper
 
@@ -40,6 +41,8 @@ class Affine:
             for part in open_store(X).stretches().then(partial(self._map, dtype=dtype)).results():
                 mapped[part.start : part.stop, :] = part.rows
             return mapped
+        if is_sparse(X):
+            return self._map_sparse(X, mapper).astype(dtype, copy=False)
         out = np.empty((X.shape[0], len(self.matrix)), dtype)
 
         def fill(stretch: Stretch) -> None:
@@ -55,6 +58,16 @@ class Affine:
         for start in range(0, len(stretches.items), AT_ONCE):
             batch = replace(stretches, items=stretches.items[start : start + AT_ONCE])
             yield from batch.then(partial(self._map, dtype=float_type(X))).results()
+
+    def _map_sparse(self, X: Any, mapper: Mapper) -> Real:
+        """Subtract after the product, since centred rows would be dense."""
+        matrix = self.matrix.T.astype(np.float64)
+        mapped = Products(X, mapper).times(matrix)
+        if not np.isfinite(mapped).all():
+            open_store(X, mapper).refuse_non_finite()
+        mapped -= 0 if self.subtract is None else self.subtract @ matrix
+        mapped += 0 if self.add is None else self.add
+        return mapped
 
     def _map(self, stretch: Stretch, dtype: Any, out: Array | None = None) -> Stretch:
         rows, xp = check_finite(stretch).rows, namespace(stretch.rows)

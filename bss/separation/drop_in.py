@@ -16,8 +16,9 @@ from bss.host import quiet, warn
 from bss.samples import Affine, threads
 from bss.separation.ica.contrasts import CONTRASTS, from_derivatives
 from bss.separation.ica.fit import ica
+from bss.separation.preprocessing.reduction import refuse_all_of_sparse
 from bss.separation.result import Unmixing, stored_type, warn_if_unconverged
-from bss.separation.settings import Settings
+from bss.separation.settings import Count, Settings
 from bss.separation.validation import as_recording
 
 # scikit-learn bounds 1 - cos of a step's angle. A step is the gradient divided by the curvature,
@@ -37,7 +38,7 @@ Contrast = str | Callable[..., tuple[Array, Array]]
 
 def fastica(
     X: ArrayLike,
-    n_components: int | None = None,
+    n_components: Count = None,
     *,
     algorithm: str = "parallel",
     whiten: str | bool = "unit-variance",
@@ -56,7 +57,7 @@ def fastica(
 
     Parameters
     ----------
-    X : array, samples x channels
+    X : array or sparse matrix, samples x channels
         It is left unchanged.
     n_components, algorithm, whiten, fun, fun_args
         As in `FastICA`.
@@ -116,7 +117,7 @@ def fastica(
 class Arguments:
     """What the function and the estimator share. See `bss.FastICA` for the meanings."""
 
-    n_components: int | None
+    n_components: Count
     algorithm: str
     whiten: str | bool
     fun: Contrast
@@ -142,11 +143,13 @@ class Arguments:
 
     def fit(self, recording: Any) -> Unmixing:
         """Find the sources, and give the matrices the scales that scikit-learn's have."""
+        if self.whiten and self.n_components is None:
+            refuse_all_of_sparse(recording)
         n_components = self._n_components(*recording.shape)
         settings = self._settings(n_components)
         with quiet():  # the engine words its warning of a lower rank for `ICA`
             fit = ica(recording, settings)
-        if (rank := len(fit.unmixing)) < n_components:
+        if (rank := len(fit.unmixing)) < (settings.n_asked or 0):
             warn(
                 f"X is singular: it has rank {rank}, so there are {rank} components and not "
                 f"{n_components}. Remove the features that are constant or combinations of the "
@@ -159,28 +162,33 @@ class Arguments:
             fit = replace(fit, unmixing=fit.unmixing / norm, mixing=fit.mixing * norm)
         return replace(fit, whitening=fit.whitening / norm) if self.whiten else fit
 
-    def _n_components(self, n_samples: int, n_features: int) -> int:
+    def _n_components(self, n_samples: int, n_features: int) -> Count:
         """Return how many components scikit-learn would look for, with its warnings."""
         if not self.whiten:
             if self.n_components is not None:
                 warn("Ignoring n_components with whiten=False.", UserWarning, stacklevel=4)
             return n_features
         most = min(n_samples, n_features)
-        asked = Settings(self.n_components).n_components or most
+        asked = most if self.n_components is None else Settings(self.n_components).n_asked
+        if asked is None:  # the data decide
+            return self.n_components
         if asked > most:
             warn(f"n_components is too large: it will be set to {most}", UserWarning, stacklevel=4)
         return min(asked, most)
 
-    def _start(self, n_components: int) -> Callable[[int], Real]:
+    def _start(self, n_components: Count) -> Callable[[int], Real]:
         """Draw scikit-learn's start. Singular data take only a corner of it."""
-        shape = n_components, n_components
-        if self.w_init is not None:
-            start = as_real(self.w_init, "w_init")
-        else:
-            start = _generator(self.random_state).normal(size=shape)
-        return lambda rank: start[:rank, :rank] if start.shape == shape else start
+        generator = _generator(self.random_state)
+        given = None if self.w_init is None else as_real(self.w_init, "w_init")
 
-    def _settings(self, n_components: int) -> Settings:
+        def start(rank: int) -> Real:
+            shape = (n_components if isinstance(n_components, int) else rank,) * 2
+            matrix = generator.normal(size=shape) if given is None else given
+            return matrix[:rank, :rank] if matrix.shape == shape else matrix
+
+        return start
+
+    def _settings(self, n_components: Count) -> Settings:
         fun_args = self.fun_args or {}
         return Settings(
             n_components=n_components,

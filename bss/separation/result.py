@@ -28,6 +28,8 @@ class Unmixing(Run):
     unmixing: Real  # components x channels, whitening included
     mixing: Real  # channels x components
     whitening: Real
+    total_variance: float  # of all channels together
+    variance_left: float  # the part of it that the components do not hold
     history: Real  # the largest entry of the gradient, at the start and after each step
     outcome: Outcome
     reduced: bool = False  # there are fewer components than the data have dimensions
@@ -42,6 +44,10 @@ class Unmixing(Run):
     histograms: Real | None = None  # its histogram on the grid
     correlation: Real | None = None  # with each of the others
     outliers: Indices = field(default_factory=lambda: np.empty(0, dtype=np.intp))  # rows left out
+
+    @property
+    def explained_variance_ratio(self) -> Real:
+        return variance_ratios(self.mixing, 1 - self.variance_left / self.total_variance)
 
     def in_standard_form(self) -> Self:
         """Order components by explained variance, with each one's largest weight positive."""
@@ -63,6 +69,15 @@ class Unmixing(Run):
         }
         known = {name: value for name in changes if (value := getattr(self, name)) is not None}
         return replace(self, **{name: changes[name](value) for name, value in known.items()})
+
+
+def variance_ratios(mixing: Real, held: float) -> Real:
+    """Divide the share of the variance that all components hold among them, by their powers.
+
+    The powers alone would not add up to it, if the components correlate.
+    """
+    powers = np.square(mixing).sum(axis=0)
+    return min(held, 1) * powers / powers.sum()
 
 
 def stored_type(X: Any) -> type[np.floating]:

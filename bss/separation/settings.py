@@ -14,12 +14,14 @@ DENSITIES = ("auto", *CONTRASTS)
 SOLVERS = ("lbfgs", "plain", "trust-region", "fiori")
 ONLY_METHOD = {"trust-region": "anica", "fiori": "natural-gradient"}  # that a solver serves
 
+Count = int | float | str | None  # of components: a number, a share of the variance, "auto" or all
+
 
 @dataclass(frozen=True, eq=False)
 class Settings:
     """See `bss.ICA` for the meaning of the settings that it shares."""
 
-    n_components: int | None = None
+    n_components: Count = None
     method: str = "natural-gradient"
     density: str | Density = "auto"
     a: float = 1.0
@@ -48,8 +50,12 @@ class Settings:
         self._require("temporal", self.temporal in ("auto", True, False), "'auto', True or False")
         if self.temporal != "auto" and self.temporal and not self.may_use_order:
             raise InputError("temporal=True needs the default method, density and solver.")
-        self._require("n_components", self.n_components is None or _counts(self.n_components),
-                      "a positive integer, or None for all")  # fmt: skip
+        named = isinstance(self.n_components, str | None) and self.n_components in ("auto", None)
+        self._require(
+            "n_components",
+            named or bool(self.n_asked or self.share),
+            "a positive integer, a share of the variance between 0 and 1, 'auto', or None for all",
+        )
         self._require("max_iter", _counts(self.max_iter), "a positive integer")
         self._require(
             "a", isinstance(self.a, numbers.Real) and 0 < self.a < 1e3, "between 0 and 1000"
@@ -65,6 +71,22 @@ class Settings:
     def _require(self, name: str, valid: bool, wanted: str) -> None:
         if not valid:
             raise InputError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+    @property
+    def n_asked(self) -> int | None:
+        """The number of components, if one was given."""
+        return int(self.n_components or 0) if _counts(self.n_components) else None
+
+    @property
+    def share(self) -> float | None:
+        """The share of the variance to keep, if one was given."""
+        value = self.n_components
+        return float(value) if isinstance(value, numbers.Real) and 0 < float(value) < 1 else None
+
+    @property
+    def searches_all_dimensions(self) -> bool:
+        """Whether so many sources are sought among all principal components."""
+        return self.method == "fastica" and not self.reduce_first and self.n_asked is not None
 
     @property
     def fits_density(self) -> bool:

@@ -20,8 +20,9 @@ from bss.separation.ica.diagnostics import BLEND
 from bss.separation.ica.fit import trial_fit
 from bss.separation.lags import N_STRETCHES, choose_lags, lagged_covariances, longer_lags
 from bss.separation.off_diagonal import diagonalise_off
+from bss.separation.preprocessing.reduction import reduce
 from bss.separation.preprocessing.screening import gross_outliers
-from bss.separation.preprocessing.whitening import fit_whitening, warn_if_fewer
+from bss.separation.preprocessing.whitening import count_kept, warn_if_fewer, whitening_for
 from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording
@@ -43,19 +44,22 @@ def sobi(
     """
     X = as_recording(X)
     delays = np.append(0, choose_lags(lags, X.shape[0]))
+    if reduction := reduce(X, settings, trial_fit):
+        X, settings = reduction.scores, reduction.settings
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
         rows = Rows(X, mapper)
         outliers = (
             gross_outliers(rows, settings, trial_fit) if settings.reject_outliers else delays[:0]
         )
-        whitening = fit_whitening(rows.without(outliers), settings.n_components)
-        whitening = whitening.leading(settings.n_components)
-        white = rows.without(outliers).seen_as(whitening.mean, whitening.matrix)
+        rows = rows.without(outliers)
+        whitening = whitening_for(rows, settings)
+        whitening = whitening.leading(count_kept(whitening, rows, settings))
+        white = rows.seen_as(whitening.mean, whitening.matrix)
         stretches = lagged_covariances(white, delays)
         while lags is None and len(more := longer_lags(delays, stretches.mean(axis=0), X.shape[0])):
             delays = np.append(delays, more)
             stretches = np.hstack([stretches, lagged_covariances(white, more)])
-    warn_if_fewer(len(whitening.matrix), settings.n_components)
+    warn_if_fewer(len(whitening.matrix), settings.n_asked)
 
     result = diagonalise_off(
         stretches.mean(axis=0)[1 if orthogonal else 0 :],
@@ -66,19 +70,22 @@ def sobi(
     )
     W = result.point
     sir, similar = _assess(W, stretches)
-    return LaggedUnmixing(
+    fit = LaggedUnmixing(
         lags=delays[1:],
         mean=whitening.mean,
         unmixing=W @ whitening.matrix,
         mixing=whitening.inverse @ np.linalg.inv(W),
         whitening=whitening.matrix,
+        total_variance=whitening.total_variance,
+        variance_left=whitening.variance_outside(W),
         history=result.history,
         outcome=result.outcome,
         n_rounding=0 if settings.n_components else whitening.n_rounding,
         sir=sir,
         blended=similar,
         outliers=outliers,
-    ).in_standard_form()
+    )
+    return (reduction.in_channels(fit) if reduction else fit).in_standard_form()
 
 
 def warn_if_similar(result: Unmixing) -> None:

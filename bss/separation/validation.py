@@ -8,12 +8,12 @@ from bss.casts import as_array, as_real, data_name
 from bss.errors import InputError
 from bss.samples import Rows
 from bss.samples.namespace import namespace
-from bss.samples.stores import is_external, on_cluster, on_device, workable
+from bss.samples.stores import is_external, is_sparse, on_cluster, on_device, workable
 
 
 def as_rows(X: Any) -> Any:
     """Return X as real samples x channels: uncopied, and left on its disk, cluster or device."""
-    if not is_external(X) and (X := as_array(X, "X")).dtype == object:
+    if not (is_external(X) or is_sparse(X)) and (X := as_array(X, "X")).dtype == object:
         X = as_real(X, "X")  # pandas' nullable columns come as objects
     X = workable(X)
     real = ("bool", "integral", "real floating")

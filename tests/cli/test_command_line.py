@@ -186,3 +186,21 @@ def test_the_choices_are_those_of_the_library():
     """They are spelt out, so that `--help` need not import it."""
     assert get_args(Format) == tuple(BY_NAME)
     assert set(get_args(Method)) == {*METHODS, "sobi"}
+
+
+def test_sources_auto_counts_those_above_the_noise_of_a_table(tmp_path, command):
+    rng = np.random.default_rng(0)
+    X = rng.laplace(size=(2000, 3)) @ rng.standard_normal((3, 9)) + 0.1 * rng.random((2000, 9))
+    np.savetxt(table := tmp_path / "noisy.csv", X, "%.4f", ",")
+    code, output, errors = command("separate", table, "-o", tmp_path / "out", "--sources", "auto")
+    assert (code, errors) == (0, "")
+    assert "Found 3 sources" in output and "They hold 100.0% of the variance" in output
+    for bad in "0", "some":
+        assert command("separate", table, "-o", tmp_path / "bad", "--sources", bad)[0] == 2
+
+
+def test_sources_auto_is_the_default_for_sound(inputs, command):
+    command("mix", *TALKERS, "-o", "mix.wav")
+    arguments = "separate", "mix.wav", "-o", "out", "--each", "--jobs", 1, "--no-report"
+    assert "separated" in command(*arguments, "--sources", "auto")[1]
+    assert "already done" in command(*arguments)[1]

@@ -145,7 +145,7 @@ def test_an_unreachable_tolerance_ends_at_the_rounding_floor():
 
 @pytest.mark.parametrize(
     "setting",
-    [{"method": "jade"}, {"density": "tanh"}, {"n_components": 0}, {"n_components": 0.9},
+    [{"method": "jade"}, {"density": "tanh"}, {"n_components": 0}, {"n_components": 1.5},
      {"a": 0}, {"tol": -1}, {"max_iter": 0}, {"n_jobs": 0}, {"solver": None}],
 )  # fmt: skip
 def test_bad_settings_are_named(setting):

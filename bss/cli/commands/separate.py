@@ -1,9 +1,10 @@
 """`bss separate`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter, Token
 
 from bss.cli.options import (
     Jobs,
@@ -20,12 +21,19 @@ from bss.cli.text import print_columns, print_faults, print_findings, print_json
 from bss.outputs import envelope
 
 
+def _sources(type_: object, tokens: Sequence[Token]) -> int | str:
+    text = tokens[-1].value
+    if text != "auto" and not (text.isdecimal() and int(text) > 0):
+        raise ValueError("Give a whole number from 1, or auto.")
+    return text if text == "auto" else int(text)
+
+
 def separate(
     recordings: list[Path],
     /,
     *,
     output: Output,
-    sources: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None,
+    sources: Annotated[int | str | None, Parameter(converter=_sources)] = None,
     model: Literal["auto", "instantaneous", "room"] = "auto",
     method: Method | None = None,
     seed: Seed = 0,
@@ -48,7 +56,8 @@ def separate(
         A multichannel audio file, or one for each microphone, or a table with one column for each
         channel (CSV, TSV, TXT, XLSX, NPY).
     sources
-        How many sources there are. By default they are counted.
+        How many sources there are. With auto they are counted, which is the default for sound. A
+        table has by default one for each channel, and with auto those above its noise.
     model
         How the sounds were mixed: without delay, as by a mixing desk, or through a room.
     method
@@ -65,7 +74,10 @@ def separate(
     from bss.audio.options import Options
     from bss.files.separate import Job, plan_each, separate_file, separate_many
 
-    options = Options(sources, model, method, seed, dereverb, align=not no_align)
+    n_sources = sources if isinstance(sources, int) else None
+    options = Options(
+        n_sources, model, method, seed, dereverb, align=not no_align, above_noise=sources == "auto"
+    )
     report = not no_report
     if not each and scheduler is None:
         summary = separate_file(Job(recordings, output, options, report, overwrite), on_terminal())
@@ -104,6 +116,8 @@ def _print_table(summary: dict[str, Any], folder: Path) -> None:
 
     n_sources, n_channels = len(summary["sir"]), len(summary["channels"])
     print(f"Found {n_sources} sources in {summary['rows']} rows of {n_channels} channels.")
+    if n_sources < n_channels:
+        print(f"They hold {sum(summary['explained_variance_ratio']):.1%} of the variance.")
     if carried := summary["carried"]:
         print("Carried over, not unmixed:", ", ".join(name or "(unnamed)" for name in carried))
     if totals := summary["total_lines"]:

@@ -11,6 +11,7 @@ from bss.samples.namespace import to_host
 from bss.samples.stores.device import DeviceStore, TensorStore
 from bss.samples.stores.disk import DiskStore
 from bss.samples.stores.memory import Store
+from bss.samples.stores.sparse import SparseStore
 from bss.samples.threads import Mapper
 
 
@@ -28,6 +29,10 @@ def on_device(X: Any) -> bool:
     return other or _is(X, "torch", "Tensor") or _is(X, "cupy", "ndarray")
 
 
+def is_sparse(X: Any) -> bool:
+    return _is(X, "scipy.sparse", "sparray") or _is(X, "scipy.sparse", "spmatrix")
+
+
 def is_external(X: Any) -> bool:
     """Whether X is to be worked on where it is, and not turned into a NumPy array."""
     return on_disk(X) or on_cluster(X) or on_device(X)
@@ -35,6 +40,8 @@ def is_external(X: Any) -> bool:
 
 def workable(X: Any) -> Any:
     """Return X in a form that passes can work on, with the same values."""
+    if is_sparse(X) and X.ndim == 2 and X.format != "csc":
+        return X.tocsr()
     if _is(X, "jax", "Array"):  # it has no float64 by default, and compiles for each new shape
         X = np.asarray(X)
     if str(X.dtype).endswith("bfloat16"):  # NumPy has no such type
@@ -51,6 +58,8 @@ def open_store(X: Any, mapper: Mapper = map) -> Store:
         return TensorStore(X.detach(), mapper)
     if on_device(X):
         return DeviceStore(X, mapper)
+    if is_sparse(X):
+        return SparseStore(X.tocsr(), mapper)
     return (DiskStore if on_disk(X) else Store)(X, mapper)
 
 
@@ -60,4 +69,6 @@ def _is(X: Any, module: str, name: str) -> bool:
 
 def read_rows(X: Any) -> Array:
     """Return any kind of array as a NumPy array."""
+    if is_sparse(X):
+        return X.toarray()
     return to_host(open_store(X).X) if on_device(X) else as_array(X[:, :], "X")

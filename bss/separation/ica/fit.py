@@ -8,7 +8,7 @@ import numpy as np
 
 from bss.arrays import Real
 from bss.errors import InputError, SeparationWarning, option
-from bss.host import warn
+from bss.host import quiet, warn
 from bss.manifolds import Orthogonal
 from bss.optim import Outcome
 from bss.samples import Rows, threads
@@ -19,8 +19,9 @@ from bss.separation.ica.sample_wise import fit_samples
 from bss.separation.ica.solution import Solution
 from bss.separation.ica.temporal.fit import fit_series
 from bss.separation.ica.temporal.order import has_order, series_excerpt, shortest_series
+from bss.separation.preprocessing.reduction import reduce
 from bss.separation.preprocessing.screening import screen
-from bss.separation.preprocessing.whitening import fit_whitening, no_whitening, warn_if_fewer
+from bss.separation.preprocessing.whitening import count_kept, warn_if_fewer, whitening_for
 from bss.separation.result import Unmixing
 from bss.separation.settings import Settings
 from bss.separation.validation import as_recording
@@ -33,12 +34,14 @@ LEAK_SAMPLES = 10_000
 def ica(X: Any, settings: Settings) -> Unmixing:
     """Find the independent sources in X (samples x channels)."""
     X = as_recording(X)
+    if reduction := reduce(X, settings, trial_fit):
+        X, settings = reduction.scores, reduction.settings
     expect_fit(prod(X.shape), settings.compile_from)
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
         screening = screen(Rows(X, mapper), settings, trial_fit)
         result = screening.recorded_in(_fit(screening.rows, settings))
-    warn_if_fewer(len(result.unmixing), settings.n_components)
-    return result.in_standard_form()
+    warn_if_fewer(len(result.unmixing), settings.n_asked)
+    return (reduction.in_channels(result) if reduction else result).in_standard_form()
 
 
 def warn_if_unidentifiable(result: Unmixing) -> None:
@@ -70,22 +73,20 @@ def trial_fit(rows: Rows, settings: Settings) -> Unmixing:
         max_iter=60,
         temporal=False,
     )
-    return _fit(rows, quick)
+    with quiet():
+        return _fit(rows, quick)
 
 
 def _fit(rows: Rows, settings: Settings) -> Unmixing:
     deflation = settings.method == "fastica"
-    if settings.already_white:
-        whitening = no_whitening(rows)
-    else:
-        whitening = fit_whitening(
-            rows, settings.n_components, "none" if settings.keep_rounding else "rounding"
-        )
-    n_sources = len(whitening.leading(settings.n_components).matrix)
+    whitening = whitening_for(rows, settings)
+    n_sources = count_kept(whitening, rows, settings)
     reduced = n_sources < len(whitening.matrix) or rows.n_samples <= rows.n_channels
-    has_more_sources = reduced and not _ends_at_a_gap(whitening.inverse, n_sources)
+    has_more_sources = reduced and not (
+        settings.n_components == "auto" or _ends_at_a_gap(whitening.inverse, n_sources)
+    )
     all_white = rows.seen_as(whitening.mean, whitening.matrix)
-    if settings.reduce_first or not deflation:
+    if not settings.searches_all_dimensions:
         whitening = whitening.leading(n_sources)
 
     white = rows.seen_as(whitening.mean, whitening.matrix)
@@ -100,6 +101,8 @@ def _fit(rows: Rows, settings: Settings) -> Unmixing:
         unmixing=found.W @ whitening.matrix,
         mixing=whitening.inverse @ (found.W.T if deflation else np.linalg.inv(found.W)),
         whitening=whitening.matrix,
+        total_variance=whitening.total_variance,
+        variance_left=whitening.variance_outside(found.W),
         history=found.history,
         outcome=found.outcome,
         reduced=reduced,

@@ -93,7 +93,7 @@ class Stream:
 
 def _enough(X: Real, settings: Settings) -> int:
     """Return the fewest samples that are worth a batch fit."""
-    d = min(X.shape[1], settings.n_components or X.shape[1])
+    d = min(X.shape[1], settings.n_asked or X.shape[1])
     return int(max(100, min(1.5 * d, 100) * d))
 
 
@@ -101,7 +101,7 @@ def _whitening_only(X: Real, settings: Settings) -> Tracker:
     """Decorrelate the first channels, which is all that can be done with so few samples."""
     mean = X.mean(axis=0)
     centred = X - mean
-    first = centred[:, : settings.n_components]
+    first = centred[:, : settings.n_asked]
     scales = np.where(np.ptp(first, axis=0) > 0, first.std(axis=0), 1)
     variances, axes = principal_axes((first / scales).T @ (first / scales) / len(X))
     roots = np.sqrt(np.where(variances > 1e-9, variances, 1))

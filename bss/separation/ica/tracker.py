@@ -51,7 +51,7 @@ class Tracker:
 
     def misses_part_of(self, X: Real, settings: Settings) -> bool:
         """Whether most of a block lies outside the sources' subspace, with room for one more."""
-        if len(self.W) >= min(X.shape[1], settings.n_components or X.shape[1]):
+        if len(self.W) >= min(X.shape[1], settings.n_asked or X.shape[1]):
             return False
         centred = X - self.mean
         rest = np.abs(centred - centred @ self.W.T @ self.mixing.T)

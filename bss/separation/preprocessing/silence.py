@@ -40,7 +40,15 @@ class Silence:
         offset = self.value - fit.mean
         scales = np.sqrt((1 - share) * (1 + share * (fit.unmixing @ offset) ** 2))
         unmixing, mixing = fit.unmixing / scales[:, None], fit.mixing * scales
-        return replace(fit, mean=fit.mean + share * offset, unmixing=unmixing, mixing=mixing)
+        rest = offset - fit.mixing @ (fit.unmixing @ offset)
+        return replace(
+            fit,
+            mean=fit.mean + share * offset,
+            unmixing=unmixing,
+            mixing=mixing,
+            total_variance=(1 - share) * (fit.total_variance + share * float(offset @ offset)),
+            variance_left=(1 - share) * (fit.variance_left + share * float(rest @ rest)),
+        )
 
 
 def find_silence(rows: Rows, pilot: Real) -> Silence | None:

@@ -1,23 +1,21 @@
 """Centring and whitening, in float64, down to the rank that the data's precision supports."""
 
 from dataclasses import dataclass, replace
-from math import prod
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from bss.arrays import Mask, Real
 from bss.casts import data_name
 from bss.errors import InputError, SeparationWarning, option, worded
 from bss.host import warn
 from bss.linalg import principal_axes_of
-from bss.samples import Affine, Rows, mean_and_covariance, threads
-from bss.samples.affine import float_type
+from bss.samples import Rows, mean_and_covariance, threads
 from bss.samples.base import channel_sum
 from bss.separation.preprocessing import rank
+from bss.separation.preprocessing.noise_floor import count_sources
 from bss.separation.settings import Settings
-from bss.separation.validation import as_recording, refuse_non_finite
+from bss.separation.validation import refuse_non_finite
 
 PILOT_SAMPLES = 2048
 MOST_POWER = 1e10  # of a channel that is said to be white
@@ -33,19 +31,11 @@ FEW_SAMPLES, CLEARLY_FAINTER = 500, 0.1
 # Variances as a share of the largest, in float64: where a covariance loses ten of its sixteen
 # figures, and where it and the products of wide data have none left.
 ILL_CONDITIONED, EMPTY, EMPTY_IF_WIDE = 1e-6, 1e-14, 1e-13
+NOTHING_TO_SEPARATE = "Every channel is constant or below 1e-150, so there is nothing to separate."
 
 # Which dimensions go, beside those that are empty to the precision of the data's type: none; those
 # that show the signs of rounding; or all that are as faint as rounding, for a digitised signal.
 Drop = Literal["none", "rounding", "faint"]
-
-
-class Whitened(NamedTuple):
-    """White data, and the way there and back."""
-
-    data: Real  # samples x components: (X - mean) @ matrix.T
-    mean: Real
-    matrix: Real  # components x channels
-    inverse: Real  # channels x components: X is data @ inverse.T + mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,51 +45,57 @@ class Whitening:
     mean: Real
     matrix: Real
     inverse: Real
+    total_variance: float  # of all channels together
     n_rounding: int = 0  # dimensions that are not empty, but were judged to be rounding error
+
+    def variance_outside(self, W: Real) -> float:
+        """Return the variance that is lost if only the outputs of a white unmixing W are kept."""
+        held = np.square(self.inverse @ np.linalg.qr(W.T).Q).sum()
+        return max(self.total_variance - float(held), 0.0)
 
     def leading(self, n_components: int | None) -> "Whitening":
         matrix, inverse = self.matrix[:n_components], self.inverse[:, :n_components]
         return replace(self, matrix=matrix, inverse=inverse)
 
 
-def whiten(X: ArrayLike, n_components: int | None = None) -> Whitened:
-    """Centre a recording, and give it the identity as its covariance.
-
-    Parameters
-    ----------
-    X : array, samples x channels
-    n_components : int or None
-        How many principal components to keep, the strongest first. None keeps all but those that
-        are empty or, with a warning, hold only rounding error.
-
-    Returns
-    -------
-    Whitened
-        The white `data` (samples x components), the `mean`, the whitening `matrix` (components x
-        channels) and its `inverse`, all in float64.
-
-    Examples
-    --------
-    >>> import bss
-    >>> import numpy as np
-    >>> white = bss.whiten(bss.simulate.mixture(3, 1000, seed=0).X).data
-    >>> np.allclose(white.T @ white / 1000, np.eye(3))
-    True
-    """
-    X, settings = as_recording(X), Settings(n_components)
-    with threads(None, prod(X.shape)) as mapper:
-        whitening = fit_whitening(Rows(X, mapper), settings.n_components).leading(n_components)
-        data = Affine(whitening.matrix, whitening.mean)(X, mapper, float_type(X, widest=True))
-    warn_if_fewer(data.shape[1], n_components)
-    if n_components is None:
-        warn_if_rounding(data.shape[1], whitening.n_rounding)
-    return Whitened(data, whitening.mean, whitening.matrix, whitening.inverse)
-
-
 def digitised_rank(X: Real) -> int:
     """Count the dimensions above rounding in samples x channels that are known to be measured."""
     with threads(None, X.size) as mapper:
         return len(fit_whitening(Rows(X, mapper), None, drop="faint").matrix)
+
+
+def whitening_for(rows: Rows, settings: Settings) -> Whitening:
+    """Return the whitening from which `count_kept` chooses."""
+    if settings.already_white:
+        return no_whitening(rows)
+    n_components = settings.n_asked
+    if settings.n_components and not n_components and rows.n_samples <= rows.n_channels:
+        n_components = rows.n_samples  # the choice is made among all
+    return fit_whitening(rows, n_components, "none" if settings.keep_rounding else "rounding")
+
+
+def count_kept(whitening: Whitening, rows: Rows, settings: Settings) -> int:
+    """Return how many of the principal components `n_components` stands for."""
+    if settings.share is not None:
+        variances = np.square(whitening.inverse).sum(axis=0)
+        return count_holding(settings.share * whitening.total_variance, variances)
+    if settings.n_components != "auto":
+        return len(whitening.matrix[: settings.n_asked])
+    if count := count_sources(rows.seen_as(whitening.mean, whitening.matrix), whitening.inverse):
+        return count
+    warn(
+        f"{option('n_components', 'auto')} found nothing above the noise: {data_name()} varies "
+        "alike in all directions. One component is returned. If it is white already, or its "
+        f"channels are not mixed, leave {option('n_components')} out.",
+        SeparationWarning,
+        stacklevel=5,
+    )
+    return 1
+
+
+def count_holding(variance: float, variances: Real) -> int:
+    """Return the fewest leading components that hold so much variance; all, if they hold less."""
+    return min(int(np.searchsorted(np.cumsum(variances), variance)) + 1, len(variances))
 
 
 def fit_whitening(rows: Rows, n_components: int | None, drop: Drop = "rounding") -> Whitening:
@@ -120,9 +116,7 @@ def fit_whitening(rows: Rows, n_components: int | None, drop: Drop = "rounding")
             f"this wide, set {option('n_components')}."
         )
     if not len(whitening.matrix):
-        raise InputError(
-            "Every channel is constant or below 1e-150, so there is nothing to separate."
-        )
+        raise InputError(NOTHING_TO_SEPARATE)
     # The convention of scikit-learn, so that a start given in white coordinates means the same.
     signs = np.where(whitening.inverse[0] < 0, -1.0, 1.0)
     matrix, inverse = signs[:, None] * whitening.matrix, whitening.inverse * signs
@@ -137,7 +131,7 @@ def no_whitening(rows: Rows) -> Whitening:
         rows.store.refuse_non_finite()
         raise InputError("X has values far too large for white data. Whiten it, or let the fit.")
     identity = np.eye(rows.n_channels)
-    return Whitening(np.zeros(rows.n_channels), identity, identity)
+    return Whitening(np.zeros(rows.n_channels), identity, identity, float(power.sum()))
 
 
 def warn_if_fewer(found: int, n_components: int | None) -> None:
@@ -181,7 +175,7 @@ def _from_covariance(rows: Rows, n_wanted: int, drop: Drop) -> Whitening:
     # From here on each live channel has unit variance, so that its units do not matter.
     live = deviations > ABOVE_ROUNDING * certain_errors
     if not live.any():
-        return Whitening(mean, covariance[:0], covariance[:, :0])
+        return Whitening(mean, covariance[:0], covariance[:, :0], 0.0)
     standardise = np.eye(len(mean))[live] / deviations[live, None]
     axes, sizes = _accurate_axes(rows, mean, standardise, covariance)
     filled = ~_is_within(axes, sizes, standardise @ certain_errors)
@@ -197,7 +191,8 @@ def _from_covariance(rows: Rows, n_wanted: int, drop: Drop) -> Whitening:
     inverse[live] = deviations[live, None] * axes * sizes
     # Turn to the principal axes of the channels as they were given.
     turn = np.linalg.svd(inverse, full_matrices=False).Vh
-    return Whitening(mean, turn @ matrix, inverse @ turn.T, n_rounding=int((~real).sum()))
+    total, n_rounding = float(deviations @ deviations), int((~real).sum())
+    return Whitening(mean, turn @ matrix, inverse @ turn.T, total, n_rounding)
 
 
 def _is_within(axes: Real, sizes: Real, errors: Real) -> Mask:
@@ -258,4 +253,5 @@ def _from_gram_matrix(rows: Rows, n_components: int) -> Whitening:
     principal = principal_axes_of(
         centred.T, EMPTY_IF_WIDE, ABOVE_ROUNDING**2 * rounding, n_components
     )
-    return Whitening(mean, principal.whitening(), principal.axes * np.sqrt(principal.variances))
+    inverse = principal.axes * np.sqrt(principal.variances)
+    return Whitening(mean, principal.whitening(), inverse, float(deviations @ deviations))

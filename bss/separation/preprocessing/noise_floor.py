@@ -1,0 +1,163 @@
+"""How many principal components stand above the noise.
+
+The test is that of Kritchman and Nadler (2008). If the components after the k-th are noise, their
+variances give its level, and the Tracy-Widom law gives the most that noise reaches in one direction
+by chance. A component beyond that is a source. Two things would make noise pass for sources:
+
+- Samples that depend on their neighbours spread the variances further. So the law is taken for the
+  noise's own spectrum, with the centre and the scale of El Karoui (2007).
+- Channels can differ in their noise. So fewer sources are tried too, with each channel scaled by
+  the noise that factor analysis finds in it.
+"""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bss.arrays import Real
+from bss.linalg import principal_axes
+from bss.samples import Rows
+
+TRACY_WIDOM = 3.2724  # which noise exceeds once in a thousand times
+LONGEST_RUN, MOST_RUNS, MOST_VALUES = 16_384, 4, 1 << 23  # of the rows that give the spectra
+# Noise with fewer independent values, over all its dimensions, cannot be told from tones or trends.
+FEWEST_INDEPENDENT = 150
+SLOW = 1.5  # the variance of the steps from sample to sample, where independent ones have 2
+NOISIEST = 10.0  # times the median channel's noise; any more in one channel counts as a source
+MOST_RESCALINGS, SETTLED = 20, 0.03  # the last in standard errors of a variance, per rescaling
+WHITE = np.ones(1)  # the spectrum of independent samples
+
+
+def count_sources(white: Rows, to_channels: Real) -> int:
+    """Count the sources among all the principal components; all, if none of them look like noise.
+
+    `white` sees those components, strongest first, and `to_channels` turns them back.
+    """
+    to_channels, runs = to_channels[to_channels.any(axis=1)], _runs(white)
+    n_channels, rank = to_channels.shape
+    count = Scree.of(runs, to_channels, white.n_samples).count()
+    steps = np.diff(runs)
+    if count < rank and runs.shape[2] > 4 * n_channels and steps[:, count:].var() < SLOW:
+        # Slow sources have variances so uncertain that they pass for noise. Their steps do not.
+        joined = np.hstack(list(steps))
+        root = np.linalg.cholesky(joined @ joined.T / joined.shape[1] + 1e-12 * np.eye(rank))
+        axes, sizes, turn = np.linalg.svd(to_channels @ root, full_matrices=False)
+        steps = turn @ np.linalg.solve(root, steps)
+        if Scree.of(steps, axes * sizes, joined.shape[1]).count() == rank:
+            return rank
+    return count
+
+
+@dataclass(frozen=True, eq=False)
+class Scree:
+    """The principal components, strongest first."""
+
+    to_channels: Real  # live channels x components
+    variances: Real
+    # Components x frequencies: the power in it and all later ones, and how much of each frequency
+    # the earlier ones leave to them.
+    tail_power: Real
+    tail_room: Real
+    n_free: int  # samples, less those that the mean and any filter have used up
+    n_dimensions: int  # that noise can fill
+
+    @classmethod
+    def of(cls, runs: Real, to_channels: Real, n_samples: int) -> Self:
+        """Take some runs (runs x components x time) of all the white samples."""
+        n_channels, rank = to_channels.shape
+        variances = np.square(to_channels).sum(axis=0)
+        parts = np.square(np.abs(np.fft.rfft(runs)[..., 1:])).mean(axis=0)
+        parts /= runs.shape[2] * n_samples
+        power = np.cumsum((variances[:, None] * parts)[::-1], axis=0)[::-1]
+        room = np.maximum(1 + parts - np.cumsum(parts, axis=0), 1e-3)
+        shape = (rank, n_channels) if n_samples <= n_channels else (n_samples - 1, rank)
+        return cls(to_channels, variances, power, room, *shape)
+
+    def count(self) -> int:
+        last = len(self.variances) - 1
+        count = next((k for k in range(last) if self.is_noise_from(k, WHITE)), last)
+        # From above, so that the spectrum of a source is never taken for that of the noise.
+        while count and self.is_noise_from(count - 1, self.spectrum_from(count)):
+            count -= 1
+        if count == last:  # one weakest component is no floor, for nothing tells it from a source
+            count += 1
+        fewer = min(count - 1, self.most_factors)
+        if fewer < 0 or not self.is_uneven_noise_from(fewer):
+            return count
+        return bisect_left(range(fewer), True, key=self.is_uneven_noise_from)
+
+    @property
+    def is_wide(self) -> bool:
+        return self.n_dimensions > len(self.variances)
+
+    @property
+    def most_factors(self) -> int:
+        """The most sources beside which a covariance still has much to say of each channel."""
+        size, counts = self.n_dimensions, np.arange(len(self.variances) - 1)
+        spare = ((size - counts) ** 2 - size - counts) / 2  # its entries, less the parameters
+        return int(np.count_nonzero(spare >= max(size / 4, 2))) - 1
+
+    def spectrum_from(self, first: int) -> Real:
+        """Return the spectrum, over its level, of the noise that begins at a component."""
+        power, room = self.tail_power[first], self.tail_room[first]
+        n_values = self.n_free * (self.n_dimensions - first)
+        if n_values * power.mean() ** 2 <= FEWEST_INDEPENDENT * np.square(power).mean():
+            return WHITE
+        # If earlier components are noise too, they took its strongest part. That is put back.
+        strongest = self.variances[first] if self.is_wide else (power / room).max()
+        return (power + (1 - room) * strongest) * room.mean() / power.mean()
+
+    def is_noise_from(self, first: int, spectrum: Real, variances: Real | None = None) -> bool:
+        """Whether a component is no stronger than the noise in the later ones could make it."""
+        variances = self.variances if variances is None else variances
+        n_free, n_dimensions = self.n_free - first, self.n_dimensions - first
+        level = variances[first + 1 :].sum() / ((n_free - 1) * (n_dimensions - 1))
+        return bool(variances[first] <= level * _most_by_chance(n_free, n_dimensions, spectrum))
+
+    def is_uneven_noise_from(self, first: int) -> bool:
+        """Whether some scaling of the channels leaves only noise after so many sources."""
+        spectrum = self.spectrum_from(first + 1)
+        noise = np.ones(len(self.to_channels))
+        for _ in range(MOST_RESCALINGS):
+            scaled = self.to_channels / np.sqrt(noise)[:, None]
+            variances, turn = principal_axes(scaled.T @ scaled)
+            if not variances[-1] > 0:  # the sources are so far above any noise that it is lost
+                return False
+            if self.is_noise_from(first, spectrum, variances):
+                return True
+            # At the likelihood's maximum, what a channel has left is in proportion to its part in
+            # the dimensions of the noise.
+            powers = np.square(scaled @ turn)
+            parts = powers / variances
+            in_sources, in_noise = parts[:, :first].sum(axis=1), parts[:, first:].sum(axis=1)
+            part = 1 - in_sources if self.is_wide else in_noise
+            found = noise * powers[:, first:].sum(axis=1) / np.maximum(part, 1e-12)
+            found = np.clip(found / np.median(found), 1e-6, NOISIEST)
+            if np.abs(np.log(found / noise)).mean() < SETTLED * np.sqrt(2 / self.n_free):
+                break
+            noise = found
+        return False
+
+
+def _most_by_chance(n_samples: int, n_dimensions: int, spectrum: Real) -> float:
+    """Return the largest sum of squares that noise of unit variance leaves along any direction."""
+    low, high = 0.0, 1 / spectrum.max()
+    for _ in range(30):  # bisection for El Karoui's c
+        c = (low + high) / 2
+        ratios = spectrum * c / (1 - spectrum * c)
+        is_short = n_samples * (ratios @ ratios) / len(ratios) < n_dimensions
+        low, high = (c, high) if is_short else (low, c)
+    centre = n_dimensions + n_samples * ratios.mean()
+    scale = np.cbrt(n_dimensions + n_samples * (ratios**3).mean())
+    return float(centre + TRACY_WIDOM * scale) / c
+
+
+def _runs(white: Rows) -> Real:
+    """Return a few long runs of consecutive samples, as runs x components x time."""
+    kept = np.delete(np.arange(white.store.n_rows), white.view.left_out)
+    length = min(len(kept), LONGEST_RUN)
+    n_runs = int(np.clip(MOST_VALUES // (length * white.store.n_channels), 1, MOST_RUNS))
+    starts = np.linspace(0, len(kept) - length, min(n_runs, len(kept) // length), dtype=np.intp)
+    return np.stack([white.take(kept[start : start + length]) for start in starts])
