@@ -37,6 +37,7 @@ nav:
       - audio.md
       - audio-files.md
       - eeg.md
+      - eeg-repairs.md
       - eeg-files.md
       - eeg-studies.md
       - tables.md

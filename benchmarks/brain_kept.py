@@ -2,10 +2,11 @@
 
 import mne
 import numpy as np
+from scipy import signal
 from threadpoolctl import threadpool_limits
 
 import bss
-from benchmarks import eeg_baseline
+from benchmarks import eeg_baseline, real_cases
 from benchmarks.brain_events import CAPS, EVENTS, SLEEP_MONTAGE, brain_event, night, only
 from benchmarks.contaminate import SFREQ, contaminated
 from benchmarks.tools import DATA, table
@@ -87,6 +88,24 @@ def p300_kept(method, data):
     return float(after / before)
 
 
+def isolated_kept(method, segments, data):
+    """Yield the share kept of 3 s of each clinical pattern, set alone into a healthy recording.
+
+    Nothing in its past vouches for it there. Any artifacts of the patient's come along.
+    """
+    old_names = {"T7": "T3", "T8": "T4", "P7": "T5", "P8": "T6"}
+    for seed, start in ((SEEDS[0], 23), (SEEDS[1], 27)):
+        quiet = real_cases.make(seed, data / "eeg/real_artifacts", ()).clean.crop(0, 40)
+        names, without = [old_names.get(n, n) for n in quiet.ch_names], method(quiet).get_data()
+        for raw in segments.values():
+            x = band(raw.get_data(names), 200, 0.7, 30)[:, 200 * start : 200 * (start + 3)]
+            x = signal.resample_poly(x - x.mean(axis=0), 5, 4, axis=1)
+            x = x * signal.windows.tukey(750, 0.3) * max(1, 30e-6 / x.std())
+            event = np.pad(x, [(0, 0), (5000, quiet.n_times - 5750)])
+            both = mne.io.RawArray(quiet.get_data() + event, quiet.info)
+            yield share_kept(method(both).get_data() - without, event)
+
+
 def _percent(shares):
     shares = list(shares)
     return f"{100 * np.mean(shares):.1f} ({100 * min(shares):.0f})"
@@ -105,6 +124,7 @@ def _scorecard(segments):
         clips = [raw.copy().crop(17, 33) for raw in segments.values()]
         left = (power_left(clip, ours(clip), slice(600, 2600)) for clip in clips)
         yield "clinical, 16 s clips", _percent(left), ""
+        yield "clinical, 3 s alone", _percent(isolated_kept(ours, segments, DATA)), ""
         yield "headset P300", f"{100 * p300_kept(ours, DATA):.1f}", "cannot run"
     yield "added", added(ours), added(baseline)
 

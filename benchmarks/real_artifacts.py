@@ -8,8 +8,11 @@ from threadpoolctl import threadpool_limits
 
 import bss
 from benchmarks import eeg_peers
-from benchmarks.real_cases import EVENTS, KINDS, kept, make, score
-from benchmarks.tools import DATA, table
+from benchmarks.brain_events import CAPS
+from benchmarks.real_cases import EVENTS, HEADSET, KINDS, RATE, kept, make, score
+from benchmarks.tools import DATA, fastest, table
+from bss.eeg.components import ARTIFACTS
+from bss.signal.filters import band
 
 SEEDS = range(100, 106)
 CASES = {"none": (), **{kind: (kind,) for kind in KINDS}, "all": KINDS}
@@ -25,9 +28,9 @@ def ours(raw, **options):
 METHODS = {
     "bss": (ours, CASES),
     "bss, strong": (partial(ours, strength="strong"), CASES),
-    "bss, components only": (partial(ours, artifacts="eye,muscle,heart,line,channel"), CASES),
+    "bss, components only": (partial(ours, artifacts=ARTIFACTS), CASES),
     "GEDAI": (eeg_peers.gedai, NOT_HUM),
-    "GEDAI, adaptive": (partial(eeg_peers.gedai, adaptive=True), NOT_HUM),
+    "GEDAI, adaptive": (partial(eeg_peers.gedai, adaptive=True), ("none", "all")),  # it is slow
     "ASR": (eeg_peers.asr, NOT_HUM),
     "pyprep": (eeg_peers.prep, ("none", "noisy", "flat", "all")),
     "ZapLine-plus": (eeg_peers.zapline, ("none", "hum")),
@@ -42,7 +45,8 @@ def evaluate(method, seed, cases, n_channels=19):
         case = make(seed, DATA / "eeg/real_artifacts", CASES[name], events, n_channels)
         raw = case.dirty.copy()
         raw.info["line_freq"] = case.mains
-        return method(raw), case
+        with mne.use_log_level("error"):  # which pyprep would leave changed
+            return method(raw), case
 
     results = {}
     for name in cases:
@@ -74,6 +78,61 @@ def report(results):
         table(f"Brain events kept {title}, %", ["", *EVENTS], _rows(results, columns))
 
 
+def _in_pieces(raw, seconds):
+    """Return the recording in pieces whose order is reversed, with marked joins."""
+    starts = np.arange(0, raw.times[-1], seconds)[::-1]
+    return mne.concatenate_raws([raw.copy().crop(t, t + seconds - 1 / RATE) for t in starts])
+
+
+LAYOUTS = {
+    "continuous": lambda raw: raw,
+    "joins every 10 s": partial(_in_pieces, seconds=10),
+    "epochs of 4 s": partial(mne.make_fixed_length_epochs, duration=4, preload=True),
+    "epochs of 1 s": partial(mne.make_fixed_length_epochs, duration=1, preload=True),
+    "13 channels": lambda raw: raw.pick("Fp1 Fp2 F7 F8 Fz C3 C4 T7 T8 P3 P4 O1 O2".split()),  # noqa: SIM905
+    "8 channels": lambda raw: raw.pick(HEADSET),
+    "no positions": CAPS["no positions"],
+}
+
+
+def in_layout(name, seeds=SEEDS):
+    """Return the decibels with all artifacts and with hum alone, and the damage."""
+
+    def powers(seed, kinds, top):
+        case = make(seed, DATA / "eeg/real_artifacts", kinds)
+        dirty, clean = (LAYOUTS[name](raw) for raw in (case.dirty, case.clean))
+        truth, after = clean.get_data(), bss.eeg.clean(dirty).recording.get_data()
+        signals = dirty.get_data() - truth, after - truth, truth
+        return [band(x - x.mean(axis=-2, keepdims=True), RATE, 1, top, 4).var() for x in signals]
+
+    everything, hum, none = (
+        np.array([powers(seed, kinds, top) for seed in seeds]).T
+        for kinds, top in ((KINDS, 45), (["hum"], None), ((), 45))
+    )
+    decibels = (np.mean(10 * np.log10(before / after)) for before, after, _ in (everything, hum))
+    return name, *decibels, round(100 * np.mean(none[1] / none[2]), 2)
+
+
+def cost():
+    """Print the time of a cleaning, beside that of one without the stages."""
+    mne.set_log_level("error")
+    folder = DATA / "eeg/real_artifacts"
+    raws = {
+        "19 channels, no artifacts": make(SEEDS[0], folder, ()).dirty,
+        "19 channels, all artifacts": make(SEEDS[0], folder).dirty,
+        "64 channels, all artifacts": make(SEEDS[0], folder, n_channels=64).dirty,
+        "S001R03.edf": bss.eeg.load(DATA / "eeg/S001R03.edf").load_data(),
+    }
+
+    def row(name):
+        both = (partial(bss.eeg.clean, raws[name], artifacts=kinds) for kinds in (None, ARTIFACTS))
+        everything, components = (fastest(call, 3) for call in both)
+        return name, everything, components, everything / components
+
+    with threadpool_limits(1):
+        table("Seconds", ["", "bss", "components only", "ratio"], map(row, raws))
+
+
 def main():
     if not DATA:
         return
@@ -85,4 +144,7 @@ def main():
                 results[name] = [evaluate(method, seed, cases) for seed in SEEDS]
             except ModuleNotFoundError as error:
                 print(f"Skipped {name}: it needs {error.name}.")
-    report(results)
+        report(results)
+        header = ["", "all, dB", "hum, dB", "damage, %"]
+        table("bss on other layouts", header, map(in_layout, LAYOUTS))
+    cost()

@@ -8,13 +8,19 @@ import numpy as np
 from bss.arrays import Real
 
 BLOCK_SECONDS = 120
+MOST_VALUES, FEWEST_SECONDS = 4_000_000, 30
+
+
+def block_seconds(n_channels: int, rate: float) -> float:
+    """Return a block's length for work on all channels. It is less if they are many or fast."""
+    return float(np.clip(MOST_VALUES / (n_channels * rate), FEWEST_SECONDS, BLOCK_SECONDS))
 
 
 def fading_blocks(
-    n_times: int, rate: float, context_seconds: float
+    n_times: int, rate: float, context_seconds: float, seconds: float = BLOCK_SECONDS
 ) -> Iterator[tuple[slice, Real]]:
     """Yield overlapping spans, with weights that fade over a second and add up to one."""
-    edges = np.linspace(0, n_times, max(1, int(n_times / (BLOCK_SECONDS * rate))) + 1).astype(int)
+    edges = np.linspace(0, n_times, max(1, int(n_times / (seconds * rate))) + 1).astype(int)
     context = round(context_seconds * rate)
     for start, stop in pairwise(edges):
         times = np.arange(max(start - context, 0), min(stop + context, n_times))

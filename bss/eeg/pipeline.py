@@ -158,7 +158,7 @@ def finish(
     return Cleaned(
         recording=recording,
         components=components,
-        effect=measure(prepared, repaired.before, after, put_back),
+        effect=measure(prepared, after, put_back),
         remove=remove,
         artifacts=setup.artifacts,
         channels=run.channels,

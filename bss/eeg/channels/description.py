@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import mne
 import numpy as np
@@ -43,7 +44,7 @@ class Channels:
             self.realigned,
         )
 
-    @property
+    @cached_property
     def labels(self) -> list[str]:
         """The usual spellings: "Fp1" for "EEG FP1-Ref"."""
         return [tidy(alias) for alias in self.aliases]

@@ -20,7 +20,7 @@ PEAK_BELOW = 15  # Hz
 
 @dataclass(frozen=True)
 class Effect:
-    """Fractions are of the filtered copy, from 0 to 1."""
+    """What the removal of components did. Fractions are of the repaired, filtered copy."""
 
     n_blinks: int
     blink_channel: str | None  # where the blink average was largest
@@ -47,8 +47,8 @@ class Effect:
         where = "Away from blinks" if self.n_blinks else "In all"
         sentences = [
             blinks,
-            f"{where}, what was removed has {self.changed:.1%} of the EEG's power, and alpha "
-            f"power changed by {self.alpha_change:+.1%}.",
+            f"{where}, what went with components has {self.changed:.1%} of the EEG's power, and "
+            f"alpha power changed by {self.alpha_change:+.1%}.",
         ]
         if self.put_back >= 1:
             sentences.append(
@@ -57,9 +57,9 @@ class Effect:
         return sentences
 
 
-def measure(prepared: Prepared, before: Real, after: Real, put_back: float) -> Effect:
-    """Compare the filtered copy before any repair with the same after all of the cleaning."""
-    rate, good = prepared.excerpt.rate, prepared.good
+def measure(prepared: Prepared, after: Real, put_back: float) -> Effect:
+    """Compare the filtered copy, after its repairs, with the same without the components."""
+    before, rate, good = prepared.X, prepared.excerpt.rate, prepared.good
     blinks = np.flatnonzero(good)[prepared.blinks]
     away = good & ~widened(flagged(blinks, len(good)), rate, AWAY_SECONDS)
     changes = _changes(before, after, rate, away if away.sum() > rate else good)

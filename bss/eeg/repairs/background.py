@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from bss.arrays import Mask, Real
+from bss.eeg.blocks import block_seconds
 from bss.eeg.numerics import TINY
 from bss.eeg.repairs.bands import Band, Bank, local_mean
 from bss.eeg.repairs.maps import Scalp
 from bss.eeg.repairs.segments import Segment, gathered, spread_over, usual_length
 from bss.linalg import principal_axes, unit_rows
 
-MOST_SECONDS, PIECE_SECONDS = 300, 10  # of the recording, on which it is measured
+MOST_BLOCKS, PIECE_SECONDS = 2.5, 10  # the blocks' worth of the recording on which it is measured
 RANK_RTOL = 1e-7  # of the largest variance; the bands are in float32
 # Heuristics, set with the benchmarks' tuning seeds in view.
 QUIETEST = 0.25  # of the blocks make the first guess
@@ -51,7 +52,8 @@ class Background:
 def sampled(data: Real, rows: list[int], parts: list[Segment], rate: float) -> Real:
     """Return pieces x rows x samples from all over some segments."""
     length = min(round(PIECE_SECONDS * rate), usual_length(parts))
-    return gathered(data, rows, spread_over(parts, length, int(MOST_SECONDS * rate / length)))
+    count = int(MOST_BLOCKS * block_seconds(len(rows), rate) * rate / length)
+    return gathered(data, rows, spread_over(parts, length, count))
 
 
 def backgrounds_of(x: Real, bank: Bank, scalp: Scalp, rank: int) -> list[Background]:

@@ -17,21 +17,26 @@ FAST = 14  # Hz, from which muscle is taken
 # Set between the benchmarks' tuning seeds on one side, and ten clinical recordings on the other.
 BURST = 50  # times the usual power, in at least one foreign direction
 SUSPECT = 3  # times its usual rough power; a block with less is not looked at
-ROUGH_MOMENT = 0.19
-MOMENT_BLOCKS = 25
-ANOTHER_MOMENT = 40
-SAME_MAP = 0.9
-FAINTER = 0.05
-RECURRENCES = 4
-ROUGH_DIRECTION = 0.5
-DIPOLAR = 0.05  # of a map's power is left by the best dipole,
+
+# A map's roughness plus its misfit to a dipole. Real discharges reached 0.35, and slow waves 0.15.
+ROUGH_MOMENT, MOMENT_BLOCKS = 0.37, 25  # as a mean over all that is loud in 3 s
+ROUGH_IF_STANDING, STANDING = 0.27, 0.85  # if one direction has that much of the energy,
+ROUGH_IF_SLOW = 0.11  # and in the slowest band alone, whose sources are wide
+ROUGH_DIRECTION = 0.8  # the roughness at which a direction goes by itself
+
+DIPOLAR = 0.025  # of a map's power is left by the best dipole,
 BY_CHANCE = 4  # and this much more, over its loudness
 BY_CHANCE_IF_STRONG = 2
-MUSCLE_SOURCES = 3
-SPIKE_MISFIT = 0.15
+
+RECURRENCES = 4  # windows with the same map, which are
+ANOTHER_MOMENT = 40  # blocks away, and
+FAINTER = 0.05  # have at least this much of the energy
+SAME_MAP = 0.9  # as a squared correlation
+
 MUSCLE_BLOCKS = 7
 MUSCLE_LOUD = 2  # times the usual power, in each of the fast bands
 MUSCLE_RISE = 0.4  # of the added beta power is added above it; a spike's spectrum falls faster
+MUSCLE_SOURCES, SPIKE_MISFIT = 3, 0.15  # a spike has fewer, and less
 
 
 def foreign_directions(
@@ -87,14 +92,19 @@ def _rough_moments(found: list[Directions], shape: tuple[int, ...]) -> Mask:
 
     A seizure's weaker directions are differences of its maps, and rough when taken one by one.
     """
-    rough, total = np.zeros((2, *shape))
-    for each in found:
-        if each.view.band.low < FAST:
-            energy = each.energy * ~each.ocular
-            rough[each.where] += np.sum(energy * each.roughness, axis=1) * ~_recurs(each)
-            total[each.where] += np.sum(energy, axis=1)
-    rough, total = (local_mean(x, MOMENT_BLOCKS) for x in (rough, total))
-    return rough > np.maximum(ROUGH_MOMENT * total, TINY)
+    slower = [each for each in found if each.view.band.low < FAST]
+    sums = np.zeros((3, len(slower), *shape))
+    for k, each in enumerate(slower):
+        energy = each.energy * ~each.ocular
+        rough = np.sum(energy * (each.roughness + each.misfit), axis=1) * ~_recurs(each)
+        pieces, blocks = each.where
+        sums[:, k, pieces, blocks] = rough, energy.sum(axis=1), energy.max(axis=1)
+    rough, total, main = local_mean(sums, MOMENT_BLOCKS)
+    # The brain's waves travel, so they take several directions. A pull on the cap has one map.
+    enough = STANDING * total.sum(axis=0)
+    stands = [main[0] > enough, main.sum(axis=0) > enough]
+    most = np.select(stands, [ROUGH_IF_SLOW, ROUGH_IF_STANDING], ROUGH_MOMENT)
+    return rough.sum(axis=0) > np.maximum(most * total.sum(axis=0), TINY)
 
 
 def _recurs(found: Directions) -> Mask:

@@ -9,12 +9,14 @@ from functools import cached_property
 import numpy as np
 
 from bss.arrays import Mask, Real
+from bss.eeg.repairs.background import Background
 from bss.eeg.repairs.bands import local_mean, taper
 from bss.eeg.repairs.maps import spread
 from bss.eeg.repairs.view import Blocks, View
 from bss.linalg import centred_unit_rows
 
 MOST_DIRECTIONS = 12
+SKETCH = 16  # directions are followed in the search for those
 # Heuristics, set with the benchmarks' tuning seeds in view.
 LOUD = 9  # times the usual power. The background's own chance directions seldom reach it.
 USUAL = 1.5  # times the background's power counts as EEG, since that is of quiet blocks
@@ -23,7 +25,7 @@ DISTRUST = 30  # times its power is a noisy electrode discounted, so that it mak
 
 @dataclass(frozen=True, eq=False)
 class Directions:
-    """Arrays are windows x directions x ..., loudest first. Those that are not loud are zero."""
+    """Arrays are windows x directions x anything more. Those that are not loud are zero."""
 
     view: View
     where: Blocks  # the middle of each window
@@ -40,16 +42,17 @@ class Directions:
         frames, weights = view.windows(where, band.window)
         bad = view.electrode_sources(DISTRUST * local_mean(noise, band.window), where)
         trusted = frames - bad.mT @ (source_filters(bad) @ frames) if bad.size else frames
-        loudness, axes = np.linalg.eigh((trusted * weights) @ trusted.mT)
+        loudness, axes = _loudest(trusted * np.sqrt(weights))
         count = np.clip(np.sum(loudness > LOUD, axis=1).max(initial=0), 1, MOST_DIRECTIONS)
         loudness, axes = loudness[:, : -count - 1 : -1], axes.mT[:, : -count - 1 : -1]
         loudness = loudness * (loudness > LOUD)
-        sources = axes @ trusted
+        sources: Real = axes @ trusted
         if bad.size:
             # A burst that is louder than an electrode's noise shows how large it is there.
             noise_power = np.sum(bad[:, 0] ** 2, axis=1, keepdims=True) / DISTRUST
             covariance = (sources * weights) @ (frames - trusted).mT
             axes = axes + covariance / np.maximum(loudness + noise_power, LOUD)[..., None]
+        axes, loudness, sources = _roughest_first(view.background, axes, loudness, sources)
         length = (band.window // 3 | 1) * band.block
         middle = slice((frames.shape[-1] - length) // 2, (frames.shape[-1] + length) // 2)
         near = taper(length) * (weights[..., middle] > 0)
@@ -88,6 +91,38 @@ class Directions:
     @cached_property
     def ocular(self) -> Mask:
         return self._by_direction(self.view.background.scalp.are_ocular(self._maps)) > 0
+
+
+def _loudest(frames: Real) -> tuple[Real, Real]:
+    """Return the top eigenvalues and eigenvectors of each window's covariance, as `eigh` does."""
+    if frames.shape[1] <= 2 * SKETCH:
+        return np.linalg.eigh(frames @ frames.mT)
+    # On a dense cap, two steps of subspace iteration find whatever stands out.
+    basis: Real = np.random.default_rng(0).standard_normal((frames.shape[1], SKETCH), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(frames @ (frames.mT @ basis))[0]
+    sources = basis.mT @ frames
+    loudness, axes = np.linalg.eigh(sources @ sources.mT)
+    return loudness, basis @ axes
+
+
+def _roughest_first(
+    background: Background, axes: Real, loudness: Real, sources: Real
+) -> tuple[Real, Real, Real]:
+    """Rotate each window's loud directions, so that the rough ones part from the smooth.
+
+    Eigenvectors are blends of whatever is loud at once, such as a cable and a K-complex. Any
+    rotation of them, at their sizes, explains the window as well.
+    """
+    sizes, loud = np.sqrt(loudness)[..., None], loudness > 0
+    rough = (axes * sizes) @ (background.scalp.rough @ background.colouring).T
+    gram = (rough @ rough.mT).astype(np.float64)
+    gram -= np.eye(loud.shape[1]) * ~loud[:, None] * gram.max(initial=0)  # the empty ones stay last
+    turn = np.linalg.eigh(gram)[1].mT[:, ::-1].astype(np.float32)
+    loudness = np.einsum("wkj,wj->wk", turn**2, loudness) * loud
+    new_sizes = np.sqrt(np.maximum(loudness, 1))[..., None]
+    unit_sources = sources * loud[..., None] / np.maximum(sizes, 1)
+    return turn @ (axes * sizes) / new_sizes, loudness, turn @ unit_sources * new_sizes
 
 
 def source_filters(sources: Real) -> Real:

@@ -11,13 +11,14 @@ from bss.eeg.repairs.bands import local_mean
 from bss.eeg.repairs.maps import unexplained
 from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
+MOST_TRIED = 16  # electrodes at a time
 # Heuristics, set with the benchmarks' tuning seeds and the clinical recordings in view.
 LOUD, STILL_LOUD = 12, 3  # times the usual power of what the other channels do not explain
 PURE = 0.9  # of what comes with that lies in the electrode's own direction
 DIPOLE_BETTER = 1.5  # times less is left by a dipole in the brain, if it is a focal spike
 VOTES = 2  # bands have to agree, unless one alone votes for
 LASTING, LASTING_BLOCKS = 0.4, 49  # this fraction of 6 s
-FOLLOWED = 24  # blocks to either side of the votes, while it is still loud
+FOLLOWED = 6  # blocks to either side of the votes, while it is still loud
 
 
 def noisy_electrodes(views: list[View]) -> Mask:
@@ -37,13 +38,17 @@ def _votes(view: View) -> Mask:
     if not len(blocks):
         return votes
     frames, weights = view.windows(where, EXCESS_WINDOW)
-    # For each electrode, the direction that varies with it: windows x channels x dimensions.
-    along = electrodes @ ((frames * weights) @ frames.mT)
-    own, total = np.einsum("wcd,cd->wc", along, electrodes), np.einsum("wcd,wcd->wc", along, along)
-    purity = own**2 / np.maximum(total, 1)
-    pure = votes[pieces, :, blocks] & (purity > PURE)
+    # Whatever is loud raises every electrode's excess, so only the loudest few are tried.
+    tried = np.argsort(-view.excess[pieces, :, blocks], axis=1)[:, :MOST_TRIED]
+    own = electrodes[tried]
+    # For each, the direction that varies with it: windows x electrodes x dimensions.
+    along = (own @ frames * weights) @ frames.mT
+    purity = np.sum(along * own, axis=2) ** 2 / np.maximum(np.sum(along**2, axis=2), 1)
+    cells = pieces[:, None], tried, blocks[:, None]
+    pure = votes[cells] & (purity > PURE)
     if pure.any():
         left = unexplained(along[pure], view.background.dipoles)
         pure[pure] = DIPOLE_BETTER * left > 1 - purity[pure]
-    votes[pieces, :, blocks] = pure
+    votes[:] = False
+    votes[cells] = pure
     return votes

@@ -11,6 +11,7 @@ from bss.eeg.head import WHOLE_CAP_ELECTRODES, Head
 from bss.eeg.numerics import TINY
 from bss.eeg.repairs.splines import misfit_weights
 
+RANDOM_MAPS = 400  # whose mean roughness is the unit
 # Heuristics, set with the benchmarks' tuning seeds and the clinical recordings in view.
 SMOOTHING = 0.003 / 19  # for each electrode, which makes a spline as stiff on any cap
 OCULAR = 0.85  # of a map's power is a field from the eyes
@@ -46,7 +47,7 @@ class Scalp:
 
     @cached_property
     def rough(self) -> Real:
-        """The matrix that leaves of a map what neither the brain nor the eyes can make.
+        """The matrix that leaves of a map what neither a smooth source nor the eyes can make.
 
         The skull blurs whatever is within it, so that a spline follows it. The scale is such that
         a map of random numbers keeps its power.
@@ -58,8 +59,25 @@ class Scalp:
         return (leaves * np.sqrt((n - 1) / np.sum(leaves**2))).astype(np.float32)
 
     def roughness(self, maps: Real) -> Real:
-        """Return about 1 for a random map, and seldom over 0.2 for one of the brain's."""
-        return np.sum((maps @ self.rough.T) ** 2, axis=-1) / np.maximum(spread(maps), TINY)
+        """Return about 1 for a random map, and seldom over 0.1 for one of the brain's.
+
+        A shallow source is sharper than a spline, so the part that a dipole fits does not count.
+        """
+        return self._unsmooth(maps) / self._unsmooth_by_chance
+
+    def _unsmooth(self, maps: Real) -> Real:
+        left = maps @ self.rough.T
+        power = np.sum(left**2, axis=-1) * unexplained(left, self._rough_dipoles)
+        return power / np.maximum(spread(maps), TINY)
+
+    @cached_property
+    def _rough_dipoles(self) -> Real:
+        return np.linalg.qr(self.rough @ self.head.brain_fields.astype(np.float32))[0]
+
+    @cached_property
+    def _unsmooth_by_chance(self) -> float:
+        maps = np.random.default_rng(0).standard_normal((RANDOM_MAPS, len(self.rows)), np.float32)
+        return float(self._unsmooth(maps).mean())
 
     def misfit(self, maps: Real) -> Real:
         """Return the fraction of each map's power that the best dipole in the brain leaves."""

@@ -16,7 +16,7 @@ BELOW = 28  # Hz. Above that, a good electrode may have a muscle to itself.
 MOST_SECONDS, PIECE_SECONDS = 300, 5
 # Heuristics, set with the benchmarks' tuning seeds and the real recordings in view.
 UNPREDICTABLE = 8  # times the middle channel's power that the others do not explain,
-OWN_SHARE = 0.5  # which is also this much of its own power
+OWN_SHARE = 0.75  # which is also this much of its own power
 MOST_OF_THE_TIME = 0.3  # the quantile over time. What is noisy for less is repaired while it is.
 FLOOR = 0.3  # of the middle direction's variance; see `background`
 

@@ -10,8 +10,6 @@ from bss.eeg.preprocessing.excerpt import Excerpt
 from bss.eeg.preprocessing.joins import segments
 
 ALL_ROWS = -1
-STEP_PIECES, STEP_SAMPLES = 15, 200  # on which the usual step from sample to sample is measured
-JUMP = 100  # times the usual step. No wave from the head is so steep on most channels.
 
 
 class Segment(NamedTuple):
@@ -52,27 +50,6 @@ def flagged_segments(flags: Mask, excerpt: Excerpt) -> list[Segment]:
                 Segment(epoch, start, start + (part.stop - part.start - 1) * excerpt.step + 1)
             )
     return found
-
-
-def cut_at_jumps(
-    data: Real, rows: list[int], parts: list[Segment], usable: list[Segment]
-) -> list[Segment]:
-    """Cut also where most channels jump at once, as at a dropout or at a join that has no mark."""
-    length = min(usual_length(usable), STEP_SAMPLES)
-    usual = np.median(
-        np.abs(np.diff(gathered(data, rows, spread_over(usable, length, STEP_PIECES)))).mean(
-            axis=2
-        ),
-        axis=0,
-    )
-    pieces = []
-    for epoch, start, stop in parts:
-        jumps = np.zeros(stop - start - 1, np.int16)
-        for row, size in zip(rows, usual, strict=True):
-            jumps += np.abs(np.diff(data[epoch, row, start:stop])) > JUMP * size
-        cuts = segments(stop - start, np.flatnonzero(2 * jumps > len(rows)) + 1)
-        pieces += [Segment(epoch, start + cut.start, start + cut.stop) for cut in cuts]
-    return pieces
 
 
 def spread_over(parts: list[Segment], length: int, count: int) -> list[Segment]:

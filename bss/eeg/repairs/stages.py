@@ -8,12 +8,13 @@ from bss.eeg.preprocessing.units import MICROVOLT
 from bss.eeg.repairs.background import backgrounds_of, sampled
 from bss.eeg.repairs.bands import Bank
 from bss.eeg.repairs.hum import find_tones, subtract_tones
+from bss.eeg.repairs.jumps import cut_at_jumps
 from bss.eeg.repairs.maps import Scalp
 from bss.eeg.repairs.record import Hum
 from bss.eeg.repairs.segments import (
+    ALL_ROWS,
     Segment,
     Spot,
-    cut_at_jumps,
     flagged_segments,
     segments_of,
     usual_length,
@@ -44,30 +45,41 @@ def repair(data: Real, prepared: Prepared, setup: Setup, mains: float | None) ->
     if not kinds and "hum" not in setup.artifacts:
         return Repaired(prepared, before, None, [], [], {})
     rate, usable = excerpt.full_rate, flagged_segments(prepared.usable, excerpt)
-    parts = segments_of(data, excerpt.recording_joins)
-    parts = cut_at_jumps(data, prepared.picks, parts, usable)
-
-    hum, changed = None, []
-    if "hum" in setup.artifacts:
-        hum = _subtract_hum(data, parts, usable, prepared, mains)
-        changed = prepared.picks if hum else []
+    whole = segments_of(data, excerpt.recording_joins)
+    parts = cut_at_jumps(data, prepared.picks, whole, usable)
+    hum = _subtract_hum(data, parts, usable, prepared, mains) if "hum" in setup.artifacts else None
+    changed = prepared.picks if hum else []
 
     scalp = Scalp.among(prepared.channels, prepared.picks)
     short = usual_length(usable) < SHORTEST_SECONDS * rate
-    if why_not := scalp.why_too_sparse or (short and TOO_SHORT):
+    why_not = scalp.why_too_sparse or (TOO_SHORT if short else "")
+    if why_not or not kinds:
         return Repaired(prepared, before, hum, [], changed, dict.fromkeys(kinds, why_not))
-    spots = []
-    if kinds:
-        bank, columns = Bank(rate), [*map(prepared.picks.index, scalp.rows)]
-        rank = digitised_rank(prepared.unfiltered[:, columns])
-        backgrounds = backgrounds_of(sampled(data, scalp.rows, usable, rate), bank, scalp, rank)
-        long = [part for part in parts if part.length >= SHORTEST_SECONDS * rate]
-        spots = Transients(bank, backgrounds, kinds, setup.strength == "strong").subtract(
-            data, long
-        )
+    bank = Bank(rate)
+    rank = digitised_rank(prepared.unfiltered[:, [*map(prepared.picks.index, scalp.rows)]])
+    backgrounds = backgrounds_of(sampled(data, scalp.rows, usable, rate), bank, scalp, rank)
+    transients = Transients(bank, backgrounds, kinds, setup.strength == "strong")
+    spots = transients.subtract(data, [it for it in parts if it.length >= SHORTEST_SECONDS * rate])
     if spots:
         prepared, changed = prepared.taken_again(data), sorted({*changed, *scalp.rows})
+    if "burst" in kinds:
+        spots += _at_jumps(whole, parts, bank.block)
     return Repaired(prepared, before, hum, spots, changed, {})
+
+
+def _at_jumps(whole: list[Segment], parts: list[Segment], reach: int) -> list[Spot]:
+    """A jump stays as it is, and is marked as bad."""
+    starts = {(part.epoch, part.start) for part in whole}
+    return [
+        Spot(
+            "burst",
+            False,
+            ALL_ROWS,
+            Segment(epoch, max(start - reach, 0), min(start + reach, whole[-1].stop)),
+        )
+        for epoch, start, _ in parts
+        if (epoch, start) not in starts
+    ]
 
 
 def _subtract_hum(

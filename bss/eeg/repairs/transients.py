@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from bss.arrays import Mask, Real
-from bss.eeg.blocks import BLOCK_SECONDS, fading_blocks
+from bss.eeg.blocks import block_seconds, fading_blocks
 from bss.eeg.repairs import wiener
 from bss.eeg.repairs.background import Background
 from bss.eeg.repairs.bands import Bank
@@ -17,11 +17,12 @@ from bss.eeg.repairs.bursts import FAST, foreign_directions
 from bss.eeg.repairs.directions import USUAL
 from bss.eeg.repairs.electrodes import noisy_electrodes
 from bss.eeg.repairs.segments import Segment, Spot, gathered, spots
-from bss.eeg.repairs.view import View
+from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
 CONTEXT_SECONDS = 6  # to either side of the two minutes, for the widest window and filter
 # Of the dimensions of a slow band. With more foreign ones, too little of the EEG is left.
 MOST_LOST = 0.5
+STILL_LOUD = 25  # times the usual power. A K-complex seldom has that on most channels.
 
 
 class Estimate(NamedTuple):
@@ -58,7 +59,7 @@ class Transients:
         noisy = noisy_electrodes(views)
         noise = [np.maximum(view.excess - USUAL, 0) * noisy for view in views]
         bursts, beyond_repair = np.zeros((2, *noisy[:, 0].shape), dtype=bool)
-        parts = []
+        parts, jolts = [], np.zeros_like(bursts)
         for own, (found, foreign) in zip(
             noise, foreign_directions(views, noise, self.strong), strict=True
         ):
@@ -66,8 +67,12 @@ class Transients:
             parts.append(wiener.artifact(found, foreign, own, "electrode" in self.kinds))
             bursts[found.where] |= foreign.any(axis=1)
             if found.view.band.low < FAST:
+                jolts[found.where] |= foreign.any(axis=1)
                 lost = np.sum(foreign & (found.power > found.view.z.shape[1]), axis=1)
                 beyond_repair[found.where] |= lost > MOST_LOST * found.view.z.shape[1]
+        if jolts.any():
+            beyond_repair |= jolts & _still_loud(views, parts)
+        beyond_repair = _widened(beyond_repair)
         noisy &= "electrode" in self.kinds
         # The filters ring faintly for ever. No sample is to change outside what is annotated.
         noisy, bursts = _widened(noisy), _widened(bursts)
@@ -79,7 +84,9 @@ class Transients:
 
     def _batches(self, parts: list[Segment]) -> Iterator[tuple[list[Segment], Real]]:
         """Yield pieces of one length, and their samples' weights. Long segments are cut."""
-        most = round(BLOCK_SECONDS * self.bank.rate)
+        rate = self.bank.rate
+        seconds = block_seconds(len(self.backgrounds[0].scalp.rows), rate)
+        most = round(seconds * rate)
         for length, group in groupby(parts, key=lambda part: part.length):
             alike = list(group)
             if length <= most:
@@ -87,7 +94,7 @@ class Transients:
                     yield alike[first : first + most // length], np.ones(length)
                 continue
             for epoch, start, _ in alike:
-                for span, weights in fading_blocks(length, self.bank.rate, CONTEXT_SECONDS):
+                for span, weights in fading_blocks(length, rate, CONTEXT_SECONDS, seconds):
                     yield [Segment(epoch, start + span.start, start + span.stop)], weights
 
     def _spots(self, estimate: Estimate, pieces: list[Segment], weights: Real) -> Iterator[Spot]:
@@ -99,6 +106,19 @@ class Transients:
             yield from spots("burst", estimate.beyond_repair[k] & own, piece, block, repaired=False)
             for row in np.flatnonzero(estimate.noisy[k].any(axis=1)):
                 yield from spots("electrode", estimate.noisy[k, row] & own, piece, block, rows[row])
+
+
+def _still_loud(views: list[View], artifacts: list[Real]) -> Mask:
+    """Flag pieces x blocks in which most channels are far louder than usual even when repaired."""
+    power = np.sum(
+        [
+            view.band.power(view.x - part, EXCESS_WINDOW)
+            for view, part in zip(views, artifacts, strict=True)
+        ],
+        axis=0,
+    )
+    usual = np.sum([view.background.variances for view in views], axis=0)
+    return np.mean(power > STILL_LOUD * usual[:, None], axis=1) > 0.5
 
 
 def _subtract(data: Real, rows: list[int], artifacts: list[tuple[Segment, Real]]) -> None:

@@ -64,4 +64,4 @@ def test_what_is_only_presumed_goes_if_it_is_little_of_the_eeg(size, goes):
 
 
 def test_no_more_than_all_of_the_power_can_have_gone(cleaned):
-    assert 0.5 < measure(cleaned.prepared, cleaned.before, -3 * cleaned.before, 0).changed < 1
+    assert 0.5 < measure(cleaned.prepared, -3 * cleaned.prepared.X, 0).changed < 1

@@ -10,6 +10,7 @@ from bss.eeg.repairs.segments import Segment, gathered, spread_over, usual_lengt
 
 WINDOW_SECONDS = 4
 FEWEST_WINDOWS, MOST_WINDOWS = 16, 48
+MOST_CHANNELS = 65
 # Times the floor. Noise alone gives medians of 16 windows that are 1, with a deviation of 0.36.
 PEAK_ON_AVERAGE, PEAK_IN_ONE_CHANNEL = 3, 8
 STRAY = 0.6  # Hz from the nominal frequency, for the mains and the amplifier's clock together
@@ -27,7 +28,8 @@ def find_tones(
     """
     total = sum(part.length for part in parts)
     length = min(round(WINDOW_SECONDS * rate), usual_length(parts), total // FEWEST_WINDOWS)
-    windows = np.diff(gathered(data, rows, spread_over(parts, length, MOST_WINDOWS)))
+    some = rows[:: 1 + len(rows) // MOST_CHANNELS]
+    windows = np.diff(gathered(data, some, spread_over(parts, length, MOST_WINDOWS)))
     windows = windows[windows.any(axis=(1, 2))]  # pauses would make the median zero
     if not windows.size:
         return None

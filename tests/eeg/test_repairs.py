@@ -1,0 +1,194 @@
+"""The stages around the ICA. Each is tried on its own artifact, and on EEG that has none."""
+
+import mne
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import signal
+
+import bss
+from benchmarks import brain_kept, real_cases
+from bss.eeg import blocks
+from bss.eeg.components import STAGES
+from bss.eeg.run import Run
+from bss.eeg.setup import Setup
+from bss.signal.filters import band
+
+RATE = 250
+TIMES = np.arange(60 * RATE) / RATE
+
+
+@pytest.fixture(scope="module")
+def truth(simulated):
+    return simulated.truth.get_data()
+
+
+@pytest.fixture(scope="module")
+def as_raw(simulated):
+    return lambda X: mne.io.RawArray(X, simulated.truth.info.copy(), first_samp=1000)
+
+
+def repaired(recording, strength=None):
+    """Run only the stages before the ICA, which is quick."""
+    setup = Setup.of(None, strength, None, None, None)
+    run = Run.load(recording, setup)
+    run.repaired(setup)
+    return run.recording
+
+
+def decibels(artifact, error):
+    return 10 * np.log10(band(artifact, RATE, 1, None).var() / band(error, RATE, 1, None).var())
+
+
+def hum(seed, mains=50):
+    rng = np.random.default_rng(seed)
+    phase = 2 * np.pi * mains * TIMES + 1.5 * np.sin(0.1 * TIMES + seed)
+    tones = (np.sin(order * phase + rng.normal(0, 1, (19, 1))) / order**2 for order in (1, 2))
+    return rng.uniform(1e-5, 4e-5, (19, 1)) * (1 + 0.2 * np.sin(0.3 * TIMES)) * sum(tones)
+
+
+def pop(seed, at=21):
+    X = np.zeros((19, len(TIMES)))
+    X[seed % 19] = 3e-4 * (at < TIMES) * np.exp(-np.abs(TIMES - at) / 0.1)
+    return X
+
+
+def cable(seed, at=41):
+    rng = np.random.default_rng(seed)
+    wave = np.sin(2 * np.pi * rng.uniform(2, 6) * TIMES) * np.exp(-(((TIMES - at) / 0.5) ** 2))
+    return np.outer(rng.normal(0, 1.5e-4, 19), wave)
+
+
+@pytest.mark.parametrize(("artifact", "least"), [(hum, 27), (pop, 10), (cable, 20)])
+def test_each_stage_removes_its_artifact(truth, as_raw, artifact, least):
+    added = [artifact(seed) for seed in range(5)]
+    gains = [decibels(X, repaired(as_raw(truth + X)).get_data() - truth) for X in added]
+    assert np.mean(gains) > least
+
+
+def test_clean_eeg_stays_as_it_is():
+    raws = [bss.eeg.simulate(19, 30, seed).truth for seed in range(5)]
+    assert np.mean([np.array_equal(repaired(raw).get_data(), raw.get_data()) for raw in raws]) > 0.7
+
+
+def test_hum_leaves_no_hole(truth, as_raw):
+    frequencies, power = signal.welch(
+        np.array([truth, repaired(as_raw(truth + hum(0))).get_data()]), RATE, nperseg=1000
+    )
+    before, after = power.mean(axis=1)
+    distance = np.abs(frequencies - [[50], [100]]).min(axis=0)
+    assert 0.25 < (after / before)[frequencies == 50] < 2
+    assert_allclose(after[distance >= 1], before[distance >= 1], rtol=0.2)
+
+
+def test_a_tone_is_no_hum_where_the_mains_is_stated_to_be_the_other(truth, as_raw):
+    raw = as_raw(truth + hum(0, 60))
+    raw.info["line_freq"] = 50
+    assert_array_equal(repaired(raw).get_data(), raw.get_data())
+
+
+def test_repairs_are_recorded_and_nothing_changes_outside_them(truth, as_raw, tmp_path):
+    raw = as_raw(X := truth + pop(3) + cable(0))
+    cleaned = bss.eeg.clean(raw, artifacts=STAGES)
+    first, second = cleaned.repairs
+    assert (first.kind, first.channels, second.kind) == ("electrode", (raw.ch_names[3],), "burst")
+    assert first.start < 21 < first.stop < second.start < 41 < second.stop
+    marks = cleaned.raw.annotations
+    assert list(marks.description) == ["repaired_electrode", "repaired_burst"]
+    assert_allclose(marks.onset - raw.first_time, [first.start, second.start])
+    outside = ~np.any([(it.start <= TIMES) & (it.stop > TIMES) for it in cleaned.repairs], axis=0)
+    assert_array_equal(cleaned.raw.get_data()[:, outside], X[:, outside])
+    assert f"single electrodes: {raw.ch_names[3]}" in cleaned.summary()[0]
+    assert not len(raw.annotations)
+    cleaned.save_components(table := tmp_path / "a_components.tsv")
+    assert bss.eeg.clean(raw, components=table).repairs == cleaned.repairs
+
+
+def test_each_stage_can_be_left_out(truth, as_raw):
+    X = truth + hum(0) + pop(3) + cable(0)
+    X[7] = 0
+    for stage in STAGES:
+        others = [kind for kind in STAGES if kind != stage]
+        cleaned = bss.eeg.clean(as_raw(X).crop(15, 45), artifacts=others)
+        done = {repair.kind for repair in cleaned.repairs} | ({"hum"} if cleaned.hum else set())
+        assert done == set(others)
+
+
+def test_a_noisy_channel_is_rebuilt_and_a_marked_one_stays(truth, as_raw):
+    noise = np.zeros_like(truth)
+    noise[[2, 9]] = band(np.random.default_rng(0).normal(0, 5e-5, (2, len(TIMES))), RATE, 1, 40)
+    raw = as_raw(truth + noise)
+    noisy, raw.info["bads"] = raw.ch_names[2], [raw.ch_names[9]]
+    cleaned = bss.eeg.clean(raw)
+    assert (cleaned.rebuilt, cleaned.bad_channels[noisy]) == ([noisy], "noisy")
+    assert cleaned.raw.info["bads"] == raw.info["bads"]
+    assert decibels(noise[2], cleaned.raw.get_data()[2] - truth[2]) > 10
+    assert_array_equal(cleaned.raw.get_data()[9], raw.get_data()[9])
+
+
+@pytest.mark.parametrize("cap", ["four channels", "no positions", "bipolar"])
+def test_on_a_cap_that_says_little_only_hum_goes_and_the_summary_says_so(truth, as_raw, cap):
+    raw = brain_kept.CAPS[cap](as_raw(truth + hum(0) + cable(0)).crop(30))
+    raw.apply_function(lambda x: 0 * x, 1)
+    cleaned = bss.eeg.clean(raw, artifacts=STAGES)
+    assert cleaned.hum.frequency == pytest.approx(50, abs=0.1)
+    assert (cleaned.repairs, set(cleaned.stood_aside)) == ([], set(STAGES) - {"hum"})
+    assert cleaned.raw.info["bads"] == [raw.ch_names[1]]
+    assert any(sentence.startswith("Could not repair") for sentence in cleaned.summary())
+
+
+def test_epochs_are_repaired_and_keep_their_baseline(truth, as_raw):
+    def cut(X):
+        events = mne.make_fixed_length_events(raw := as_raw(X), start=0.5, duration=2)
+        return mne.Epochs(raw, events[::-1][1:], tmin=-0.5, tmax=1.4, preload=True)
+
+    dirty, clean = cut(truth + hum(0) + cable(0)), cut(truth).get_data()
+    cleaned = bss.eeg.clean(dirty, artifacts=STAGES)
+    after = cleaned.epochs.get_data()
+    assert decibels(dirty.get_data() - clean, after - clean) > 17
+    assert_allclose(after[..., dirty.times <= 0].mean(axis=-1), 0, atol=1e-12)
+    (repair,) = cleaned.repairs
+    assert dirty.events[repair.epoch, 0] == 1000 + 40.5 * RATE
+
+
+@pytest.mark.parametrize("marked", [True, False])
+def test_no_repair_crosses_a_join(truth, as_raw, marked):
+    offsets = np.random.default_rng(0).normal(0, 0.01, (19, 1)) * (TIMES >= 30)
+    added = cable(0) + np.roll(hum(0), 30 * RATE, axis=1)
+    raw = as_raw(truth + offsets + added)
+    raw.set_annotations(mne.Annotations(30, 0, "EDGE boundary") if marked else None)
+    cleaned = bss.eeg.clean(raw, artifacts=STAGES)
+    assert decibels(added, cleaned.raw.get_data() - offsets - truth) > 20
+    bad = [repair.start < 30 < repair.stop for repair in cleaned.repairs if not repair.repaired]
+    assert bad == ([] if marked else [True])
+
+
+def test_a_stretch_in_which_every_electrode_shakes_is_marked_as_bad(truth, as_raw):
+    shaking = band(np.random.default_rng(0).normal(0, 2e-3, truth.shape), RATE, 1, 12)
+    cleaned = bss.eeg.clean(as_raw(truth + shaking * (np.abs(TIMES - 30) < 1.5)), artifacts=STAGES)
+    (lost,) = (repair for repair in cleaned.repairs if not repair.repaired)
+    assert 26 < lost.start < 29.5 < 30.5 < lost.stop < 34
+    assert "BAD_unrepaired" in cleaned.raw.annotations.description
+
+
+def test_blocks_and_the_average_reference_leave_no_trace(truth, as_raw, monkeypatch):
+    monkeypatch.setattr(blocks, "MOST_VALUES", 1)  # so a block ends at 30 s
+    added = cable(0, at=30) + hum(0)
+    X, added = (x - x.mean(axis=0) for x in (truth, added))
+    after = repaired(as_raw(X + added)).get_data()
+    assert decibels(added, after - X) > 20
+    assert_allclose(after.mean(axis=0), 0, atol=1e-9)
+
+
+def test_real_movement_goes_and_more_of_it_at_the_strong_level(data):
+    cases = [real_cases.make(seed, data / "eeg/real_artifacts", ["movement"]) for seed in range(4)]
+    default, strong = (
+        np.mean([real_cases.score(repaired(case.dirty, strength), case).band_db for case in cases])
+        for strength in (None, "strong")
+    )
+    assert 11 < default < strong
+
+
+def test_the_strong_level_says_what_it_endangers(simulated):
+    summary = bss.eeg.clean(simulated.raw.copy().crop(0, 20), strength="strong").summary()
+    assert any("K-complexes, spikes and seizures" in sentence for sentence in summary)
