@@ -36,6 +36,7 @@ nav:
       - sobi.md
       - audio.md
       - audio-files.md
+      - echo-and-noise.md
       - eeg.md
       - eeg-repairs.md
       - eeg-files.md
