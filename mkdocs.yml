@@ -35,6 +35,7 @@ nav:
       - scikit-learn.md
       - sobi.md
       - audio.md
+      - conversations.md
       - audio-files.md
       - echo-and-noise.md
       - eeg.md
@@ -46,6 +47,7 @@ nav:
       - scale.md
   - Methods:
       - methods.md
+      - audio-methods.md
       - geometry.md
       - natural-gradient.md
       - subspaces.md

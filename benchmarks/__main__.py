@@ -13,6 +13,8 @@ SUITES = [
     "claims",
     "amica",
     "audio",
+    "conversations",
+    "verdicts",
     "intelligibility",
     "eeg",
     "brain_kept",

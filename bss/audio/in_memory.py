@@ -56,8 +56,7 @@ class Separation:
     count_confidence : float or None
         If more talkers than channels were counted, about how likely that count is to be right.
     overlap : float
-        The largest cosine between two outputs' magnitude spectrograms, where they were fitted.
-        It is NaN for filters that follow the sound.
+        The largest cosine between two outputs' magnitude spectrograms, in an excerpt.
     taps : array, sources x channels x taps, or None
         The filters, with time zero at the centre. An instantaneous mixture has one tap. After
         changes they are those of the longest stretch, and for one talker in noise the best fixed
@@ -210,7 +209,7 @@ def separate(
         stretches=list(verdict.stretches),
         changes=found.changes,
         count_confidence=found.count_confidence,
-        overlap=np.nan if found.overlap is None else found.overlap,
+        overlap=verdict.overlap,
         taps=_for_all_channels(fit),
         offsets=fit.offsets,
         dead_channels=fit.dead_channels,

@@ -8,6 +8,7 @@ from bss.arrays import Indices, Real
 from bss.audio import echo, limits
 from bss.audio.io.tracks import Centred, Scratch, Track
 from bss.audio.models import choice
+from bss.audio.models.quality import compare_outputs
 from bss.audio.models.separator import Separator, unseparated
 from bss.audio.options import Options
 from bss.audio.preprocessing.microphones import faulty_channels
@@ -18,6 +19,7 @@ from bss.audio.verdict.judging import judge
 from bss.errors import SeparationWarning, option
 
 DEREVERBERATING = 0.7  # of a fit's progress
+SAMPLE = 16  # seconds, in which the overlap is measured if the fit did not
 SILENT = "Channel {} is silent, and was left out."
 FAULTY = "Channel {} does not hear what the others hear, and was left out. Check its microphone."
 POOR = (
@@ -58,7 +60,12 @@ class Fit:
         found = self.separator
         verdict = found.verdict or judge(sources, self.rate, found.kinds, found.doubt)
         whole = Stretch(0.0, sources.n_samples / self.rate, verdict.quality)
-        return verdict._replace(stretches=verdict.stretches or [whole])
+        overlap = found.overlap
+        if overlap is None:
+            stop = min(self.first_sound + round(SAMPLE * self.rate), sources.n_samples)
+            Y = short_spectra(sources.read(self.first_sound, stop), self.rate)
+            overlap = float(compare_outputs(Y, self.rate).overlap.max())
+        return verdict._replace(stretches=verdict.stretches or [whole], overlap=overlap)
 
 
 def fit(

@@ -44,7 +44,7 @@ def summarise(
             }
             for stretch in verdict.stretches
         ],
-        overlap=_rounded(found.overlap, 3),
+        overlap=round(verdict.overlap, 3),
         gain=gain,
         sources=[
             {

@@ -12,6 +12,7 @@ from bss.audio import limits
 from bss.audio.models.crowd import count_talkers
 from bss.audio.models.instantaneous import BY_SPARSITY, fit_instantaneous
 from bss.audio.models.late_copies import CLEAR, late_copy
+from bss.audio.models.leftovers import are_clean, share_a_source
 from bss.audio.models.movement.following import follow
 from bss.audio.models.quality import Candidate, plain_verdict
 from bss.audio.models.room import fit_room, judge_taps
@@ -43,6 +44,7 @@ NO_ECHO = (
 )
 # A room's filters have enough freedom to lower any overlap a little.
 CLEARLY_BETTER = 0.7  # of what a desk leaves
+BRIEF = 16  # seconds; so much is fitted whole, and is too little to tell a swap by voice
 WELL_APART = 0.36  # the likeness of outputs that are some 12 dB apart
 SELDOM_AT_ONCE = 0.1  # of a talker's energy, is the most that comes while a caller speaks
 
@@ -87,7 +89,7 @@ def separate_desk(
             return separate_room(survey, rate, n_sources, notes, progress)
     in_doubt = may_be_room and plain_verdict(best, "instantaneous") != "good"
     # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
-    is_full = n_sources is None and count == survey.rank
+    is_full = n_sources is None and count == survey.rank and share_a_source(best.similarity.spectra)
     if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
         return crowd
     # Strong noise hides a room's delays.
@@ -117,14 +119,21 @@ def separate_room(
         return alone
     best = fit_room(x, rate, n_sources, survey.rank, progress)
     still = of_room(best, rate)
-    is_full = n_sources is None and len(best.taps) == survey.rank and not best.has_own_microphones
-    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
+    if best.has_own_microphones:
+        return still
+    is_clean = are_clean(best.similarity.spectra)
+    is_full = n_sources is None and len(best.taps) == survey.rank
+    if (
+        is_full
+        and not is_clean
+        and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress))
+    ):
         # An echo that passed for a talker spoils a crowd, and leaves the filters good.
         is_spoilt = crowd.verdict is not None and crowd.verdict.quality == "poor"
         if not (is_spoilt and best.similarity.likeness < WELL_APART):
             return crowd
         still = replace(still, doubt=STRANGER.format(option("n_sources")))
-    if still.verdict or best.has_own_microphones or len(failing):
+    if still.verdict or len(failing) or (is_clean and survey.scan.track.n_samples < BRIEF * rate):
         return still
     return _followed(still, survey.scan, n_sources is None, progress)
 

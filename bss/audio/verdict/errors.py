@@ -16,6 +16,8 @@ PATCH = 4  # bins
 FRAMES = 16  # to a cell: half a second
 FAINTEST = 1e-9  # of the loudest track's power in a bin; digital silence counts as this
 STEADY = 0.1  # the quantile over time of a patch's power that is taken for noise
+# By regression against the true SDR, on scenes like those of benchmarks/verdicts.py.
+LEAKED_IN, LEAKED_OUT, SWAPPED = 4.0, 2.9, 0.8
 
 
 class Errors(NamedTuple):
@@ -27,13 +29,19 @@ class Errors(NamedTuple):
     swapped: Real  # in bands that it has from another track, or another from it
     noise: Real
 
+    @property
+    def misplaced(self) -> Real:
+        """The estimate of each track's error. Geometric means run low, hence the weights."""
+        return LEAKED_IN * self.leaked_in + LEAKED_OUT * self.leaked_out + SWAPPED * self.swapped
+
 
 def estimate_errors(powers: Real) -> Errors:
     """Judge some seconds, given as the powers of short spectra in whole cells and patches."""
     n_tracks, n_bins, n_frames = powers.shape
     patches = powers.reshape(n_tracks, n_bins // PATCH, PATCH, n_frames).sum(axis=2)
     leaks = _leaks(powers)
-    floors = np.quantile(patches[:, :, ::4], STEADY, axis=2, keepdims=True)
+    rank = int(STEADY * n_frames)
+    floors = np.partition(patches, rank)[:, :, rank, None]
     return Errors(
         total=_by_cell(patches),
         leaked_in=leaks.sum(axis=0),
@@ -46,10 +54,10 @@ def estimate_errors(powers: Real) -> Errors:
 def _leaks(powers: Real) -> Real:
     """Return the energy that each track leaks into each other, as from x into x cells."""
     top = powers.max(axis=0) + TINY
-    levels, loudest = np.log(powers / top + FAINTEST), powers.argmax(axis=0)
+    levels = np.log(powers / top + FAINTEST)
     leaks = []
     for track in range(len(powers)):
-        own = top * (loudest == track)
+        own = top * (levels[track] >= 0)
         energy = _by_cell(own) + TINY
         leaks.append(energy * np.exp(_by_cell(own * levels) / energy))
         leaks[-1][track] = 0

@@ -22,6 +22,7 @@ class Verdict(NamedTuple):
     sirs: list[float | None]  # in decibels; None where no figure can be given
     stretches: Sequence[Stretch] = ()  # empty if the verdict holds throughout
     cause: str | None = None  # why it is not good, if it is known
+    overlap: float = 0  # the largest cosine between two tracks' magnitude spectrograms
 
     @property
     def quality(self) -> str:

@@ -15,14 +15,13 @@ from bss.audio.verdict.grades import FAIR, GOOD, UNKNOWN, Stretch, Verdict, grad
 from bss.signal import TINY
 from bss.signal.stft import STFT, hann, window_size
 
-BINS = 512  # of the short window: to 8 kHz
+BINS = 320  # of the short window: to 5 kHz, which holds nearly all of speech's energy
 CELLS_A_BLOCK = 40  # 20 s at most
 VOICE_BLOCKS = 12  # that are listened to for two voices; more would cost time and add little
 LOWER = {"good": "fair", "fair": "poor"}
 HIGHEST = 40  # decibels; no more is claimed
 
-# These were set on scenes like those of benchmarks/verdicts.py, the weights by regression.
-LEAKED_IN, LEAKED_OUT, SWAPPED = 4.0, 2.9, 0.8
+# These were set on scenes like those of benchmarks/verdicts.py.
 PAUSE = 0.05  # of the mean energy of a cell; a fainter one counts for less
 BRIEF = 3  # cells; what is louder than all but these may be a pop or a bump
 NEW_STRETCH = 10  # decibels times cells, by which a grade must fit better to start a stretch
@@ -50,8 +49,7 @@ def judge(tracks: Track, rate: float, kinds: list[str], doubt: str | None) -> Ve
         if talkers and number % -(-n_blocks // VOICE_BLOCKS) == 0:
             heard.add(powers)
     found = Errors(*np.concatenate(estimates, axis=2))
-    errors = LEAKED_IN * found.leaked_in + LEAKED_OUT * found.leaked_out + SWAPPED * found.swapped
-    errors = np.maximum(errors, found.noise) if len(judged) < len(kinds) else errors
+    errors = np.maximum(found.misplaced, found.noise * (len(judged) < len(kinds)))
 
     energies, errors = _tempered(found.total, errors)
     sirs = _decibels(energies.sum(axis=1), errors.sum(axis=1))
