@@ -44,6 +44,7 @@ def sdr(estimates, early):
     return metrics.bss_eval(estimates, early).sdr.mean()
 
 
+@pytest.mark.filterwarnings("ignore:The separation is poor")
 def test_two_talkers_come_out_nearer_to_their_early_sound(talkers):
     x, early = hall(talkers[:, :2], 3)
     wet, dry = (audio.separate(x, RATE, 2, dereverb=dereverb) for dereverb in (False, True))
