@@ -24,6 +24,7 @@ COHERENT = 0.7  # of the squared coherence between two channels, over three fram
 FAINT = 1e-3  # of a bin's mean power
 STEADY = 0.1  # the quantile of a bin's power that is taken for its steady noise
 ABOVE_STEADY = 8  # times that power; chance makes onsets below it
+MONO, SPARED = 2e-3, 0.01  # of a point's power, and of that of the loudest in its frame
 RUMBLE_BINS = 3
 DYING = 0.5  # of the power before; what is left is mostly echo
 FEWEST_ONSETS = 3  # in a frame that is kept
@@ -56,6 +57,9 @@ def find_onsets(x: Real, rate: float) -> Onsets:
     aperture = _aperture(cross / (sizes + TINY), now < DYING * before, framing.frequencies)
     weights = np.maximum(1 - before / (now + TINY), 0)
     weights *= coherent & (now > faint)
+    # A lossy codec makes the channels one where it takes their difference to be inaudible.
+    differ = now > (1 + MONO) * _around(np.abs(X.sum(axis=0)) ** 2) / len(X)
+    weights *= differ | (now > SPARED * now.max(axis=0))
     weights[:RUMBLE_BINS] = 0
 
     # Loud points count for no more than others, lest a loud talker be whitened away.
