@@ -35,6 +35,7 @@ nav:
       - scikit-learn.md
       - sobi.md
       - audio.md
+      - crowds.md
       - conversations.md
       - audio-files.md
       - echo-and-noise.md
