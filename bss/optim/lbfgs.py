@@ -1,9 +1,7 @@
 """The L-BFGS of Nocedal (1980), preconditioned, along geodesics."""
 
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,12 +11,44 @@ from bss.optim.line_search import search
 from bss.optim.problem import Iterate, Problem
 
 
-class Secant(NamedTuple):
-    """A step taken and the change it made to the gradient: one sample of the Hessian."""
+class Secants:
+    """The last few steps s and the gradient's changes y over them: samples of the Hessian.
 
-    step: Real
-    change: Real
-    curvature: float
+    Nocedal's two loops solve two triangular systems in R_ij = s_i . y_j, for i no later than j
+    (Byrd, Nocedal and Schnabel 1994). Keeping R's inverse turns each loop into a few products.
+    """
+
+    def __init__(self, memory: int, size: int) -> None:
+        self._steps, self._changes = np.empty(
+            (2, memory, size)
+        )  # the newest takes the oldest's row
+        self._curvatures, self._inverse = np.empty(memory), np.zeros((memory, memory))
+        self.count = 0  # since the last `clear`
+
+    def clear(self) -> None:
+        self.count = 0
+
+    def add(self, step: Real, change: Real, curvature: float) -> None:
+        if not len(self._steps):
+            return
+        k = self.count % len(self._steps)
+        self.count += 1
+        self._steps[k], self._changes[k] = step.ravel(), change.ravel()
+        self._curvatures[k] = curvature
+        inverse = self._inverse[: self.count, : self.count]
+        inverse[k] = inverse[:, k] = 0
+        inverse[:, k] = inverse @ (self._steps[: self.count] @ self._changes[k]) / -curvature
+        inverse[k, k] = 1 / curvature
+
+    def solve(self, gradient: Real, guess: Operator, scale: float) -> Real:
+        """Apply the inverse Hessian that the secants make of a scaled guess."""
+        if not (n := self.count):
+            return scale * guess(gradient)
+        S, Y, inverse = self._steps[:n], self._changes[:n], self._inverse[:n, :n]
+        weights = inverse @ (S @ gradient.ravel())
+        result = scale * guess(gradient - (weights @ Y).reshape(gradient.shape))
+        corrections = (self._curvatures[:n] * weights - Y @ result.ravel()) @ inverse
+        return result + (corrections @ S).reshape(gradient.shape)
 
 
 def lbfgs(
@@ -50,8 +80,8 @@ def lbfgs(
     Barzilai and Borwein (1988). Two-point step size gradient methods. IMA Journal of Numerical
     Analysis 8(1).
     """
-    secants: deque[Secant] = deque(maxlen=memory)
     here = problem.evaluate(start)
+    secants = Secants(memory, here.gradient.size)
     scale = None
     if rescale:  # the first step has length 1/2
         scale = 1 / (2 * float(np.linalg.norm(here.gradient)) or 1)
@@ -59,35 +89,21 @@ def lbfgs(
         here = problem.adapt(here)
         yield here
         while True:
-            uphill = _two_loop(secants, partial(problem.precondition, here), scale, here.gradient)
+            uphill = secants.solve(here.gradient, partial(problem.precondition, here), scale or 1)
             found = search(problem, here, problem.manifold.project(here.point, -uphill))
             if found:
                 break
-            if not secants:
+            if not secants.count:
                 return
             secants.clear()
         there, step = found
         change = there.gradient - problem.manifold.project(there.point, here.gradient)
         curvature = float(np.vdot(step, change))
         if curvature > 0:
-            secants.append(Secant(step, change, curvature))
+            secants.add(step, change, curvature)
             if scale:
                 scale = curvature / np.vdot(change, problem.precondition(there, change))
         elif scale:  # the cost curves downwards, so longer steps will do better
             scale *= 2
             secants.clear()
         here = there
-
-
-def _two_loop(
-    secants: Sequence[Secant], guess: Operator, scale: float | None, gradient: Real
-) -> Real:
-    """Apply the inverse Hessian that agrees with the secants: the two-loop recursion."""
-    weights = []
-    for step, change, curvature in reversed(secants):
-        weights.append(np.vdot(step, gradient) / curvature)
-        gradient = gradient - weights[-1] * change
-    result = scale * guess(gradient) if scale else guess(gradient)
-    for step, change, curvature in secants:
-        result = result + (weights.pop() - np.vdot(change, result) / curvature) * step
-    return result

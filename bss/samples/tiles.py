@@ -33,11 +33,20 @@ class Tiles(Samples):
         """Store the tiles, in half the memory of float64, so that no pass makes them again."""
         return replace(self, parts=self.parts.then(list).kept())
 
+    def transformed(self, matrix: Real) -> Self:
+        """Return the samples z as `matrix @ z`."""
+        parts = self.parts.then(partial(map, partial(_multiply, matrix)))
+        return replace(self, parts=parts, n_channels=len(matrix))
+
     def whitened(self) -> Self:
         """Remove the sampling error from the mean and covariance of an excerpt of white data."""
         mean, covariance = mean_and_covariance(self)
         matrix = symmetric_whitening(covariance, floor=LEAST_VARIANCE)
         return replace(self, parts=self.parts.then(partial(_transform, matrix, mean)))
+
+
+def _multiply(matrix: Real, block: Array) -> Array:
+    return to_device(matrix, block) @ block
 
 
 def _transform(matrix: Real, mean: Real, blocks: Iterable[Array]) -> Iterator[Array]:

@@ -7,7 +7,6 @@ density estimate, whose integral is a true log-density everywhere.
 """
 
 import numpy as np
-from scipy.special import rel_entr
 
 from bss.arrays import Mask, Real
 from bss.separation.ica import grid
@@ -32,7 +31,7 @@ def misplaces_mass(scores: Real, histograms: Real, n_samples: float) -> Mask:
     cost[~_between_ends(histograms)] = np.inf
     implied = _binned(np.exp(cost.min(axis=1, keepdims=True) - cost) * grid.WIDTHS)
     implied = np.maximum(implied / implied.sum(axis=1, keepdims=True), np.finfo(float).tiny)
-    terms = rel_entr(seen, implied)  # of the Kullback-Leibler divergence
+    terms = seen * np.log(np.where(seen > 0, seen, implied) / implied)  # of Kullback and Leibler
     # Chance gives the divergence a mean of at most N_BINS / 2N.
     diverges = terms.sum(axis=1) > MOST_DIVERGENCE + N_BINS / n_samples
     # A rare cluster adds little to it, however unlikely the score makes it.

@@ -3,13 +3,12 @@
 import numpy as np
 
 from bss.arrays import Mask, Real
-from bss.linalg import symmetric_whitening
+from bss.linalg import centred_unit_rows, symmetric_whitening
 from bss.samples.passes import histograms_in
 from bss.separation.ica import diagnostics, grid
 from bss.separation.ica.pair_search import pair_dependence
 from bss.separation.ica.scores import MOST_BLUR, curved_scores
 from bss.separation.ica.significance import chi_squared_limit
-from bss.signal.statistics import standardised
 
 DEPENDENCE_DEGREES = 8  # of `pair_dependence`, for independent outputs
 LEAST_EXCESS = 1.3  # up to here it can be chance, and is about 1 dB
@@ -19,6 +18,7 @@ N_HARMONICS = 4  # of the direction, from the third; each is chi-squared on 2 de
 LARGE = 4  # a square beyond which a few samples would decide a correlation
 MANY_SAMPLES = 20_000
 TURNS = np.pi / 8 * np.arange(1, 4)
+AT_ONCE = 4  # pairs, whose turns stay in cache
 
 
 def false_pairs(Y: Real, dependence: Real) -> Mask:
@@ -29,11 +29,14 @@ def false_pairs(Y: Real, dependence: Real) -> Mask:
     """
     pairs = np.argwhere(np.triu(_beyond_chance(dependence, Y.shape[1])))
     flags = np.zeros(dependence.shape, dtype=bool)
-    for i, j in pairs[np.argsort(-dependence[*pairs.T])[: len(Y)]]:
-        cos, sin = np.cos(TURNS, dtype=Y.dtype)[:, None], np.sin(TURNS, dtype=Y.dtype)[:, None]
-        turned = pair_dependence(np.vstack([cos * Y[i] + sin * Y[j], cos * Y[j] - sin * Y[i]]))
-        flags[i, j] = flags[j, i] = turned.diagonal(len(TURNS)).min() < dependence[i, j] / 2
-    return flags
+    cos, sin = np.cos(TURNS, dtype=Y.dtype), np.sin(TURNS, dtype=Y.dtype)
+    turns = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1).reshape(-1, 2)
+    pairs = pairs[np.argsort(-dependence[*pairs.T])[: len(Y)]]
+    for first in range(0, len(pairs), AT_ONCE):
+        some = pairs[first : first + AT_ONCE]
+        turned = pair_dependence((turns @ Y[some]).reshape(len(some), len(TURNS), 2, -1))
+        flags[*some.T] = turned[..., 0, 1].min(axis=1) < dependence[*some.T] / 2
+    return flags | flags.T
 
 
 def _beyond_chance(dependence: Real, n_samples: int) -> Mask:
@@ -56,10 +59,11 @@ def spherical(Y: Real, pairs: list[tuple[int, int]], inflation: Real) -> Mask:
     limit = chi_squared_limit(2 * N_HARMONICS + 2 * diagnostics.DEGREES_PER_DIMENSION * len(Y))
     for i, j in pairs:
         pair = Y[[i, j]]
-        x, y = symmetric_whitening(pair @ pair.T / pair.shape[1], floor=1e-12) @ pair
+        covariance = np.vecdot(pair[:, None], pair) / pair.shape[1]
+        x, y = pair = symmetric_whitening(covariance, floor=1e-12) @ pair
         # A common scale makes both large at once, which a pair picked from many may not be.
-        sizes = standardised(np.minimum([x * x, y * y], LARGE))
-        if sizes[0] @ sizes[1] < np.sqrt(len(x) * chi_squared_limit(1)):
+        sizes = centred_unit_rows(np.minimum(pair * pair, LARGE))
+        if sizes[0] @ sizes[1] < np.sqrt(chi_squared_limit(1) / len(x)):
             continue
         radii = np.sqrt(x * x + y * y) + np.finfo(x.dtype).eps
         # The weights keep samples at rest, whose directions are mere rounding, out of it.
@@ -78,7 +82,8 @@ def loud_together(Y: Real, scores: tuple[Real, Real]) -> Real:
 
     That adds to the gradient's noise, and takes from its curvature. The scores are on the grid.
     """
-    g, h = (np.take_along_axis(table, grid.cell(Y), axis=1) for table in scores)
+    cells = grid.cell(Y) + grid.N_CELLS * np.arange(len(Y))[:, None]
+    g, h = (table.astype(Y.dtype).take(cells) for table in scores)
     others = (Y * Y).sum(axis=0) - Y * Y
 
     def excess(values: Real) -> Real:

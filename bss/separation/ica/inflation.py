@@ -1,7 +1,5 @@
 """How many samples of a time series count as one."""
 
-from functools import reduce
-
 import numpy as np
 
 from bss.arrays import Real
@@ -23,7 +21,9 @@ def spectra(X: Real) -> Real:
     transform = np.fft.rfft(centred, fast_size(X.shape[1]), norm="ortho")
     power = transform.real**2 + transform.imag**2
     padded = np.hstack([power[:, SMOOTHING:0:-1], power, power[:, -SMOOTHING:]])
-    smooth = reduce(np.add, (padded[:, k : k + power.shape[1]] for k in range(2 * SMOOTHING + 1)))
+    smooth = padded[:, : power.shape[1]].copy()
+    for k in range(1, 2 * SMOOTHING + 1):
+        smooth += padded[:, k : k + power.shape[1]]
     return smooth / (smooth.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny)
 
 

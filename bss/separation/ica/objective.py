@@ -69,7 +69,9 @@ class Objective(Problem):
         self.samples = samples
         self.eps = float(np.finfo(samples.dtype).eps)
         self._sign_changes = np.zeros_like(self.signs)
-        self._refits = RefitSchedule(resolution) if self.density.fitted and resolution else None
+        self._refits = None
+        if self.density.fitted and resolution:
+            self._refits = RefitSchedule(resolution, samples.n_samples)
 
     @abstractmethod
     def assemble(self, point: Real, means: Moments) -> Measured:
@@ -110,7 +112,9 @@ class Objective(Problem):
             ):  # sharp scores can make the cost too rugged to settle in
                 blur = min(3 * self.density.blur + 0.1, MOST_BLUR)
                 self.density = replace(self.density, blur=blur)
-            return self.evaluate(here.point)
+            here = self.evaluate(here.point)
+            self._refits.compare(here)
+            return here
         if not self.density.signed:
             return here
         wrong = (self.signs * here.tau > 0) & (self._sign_changes < MAX_SIGN_CHANGES)
@@ -125,11 +129,14 @@ class RefitSchedule:
     """Says when the outputs have moved enough to deserve new densities.
 
     Densities and outputs approach a joint fixed point that does not depend on the start. Refits
-    end once the outputs move by less than `resolution`, or after a few that changed little.
+    end once the outputs move by less than `resolution`, once a refit is lost in the sampling error,
+    or after a few that changed little.
     """
 
-    def __init__(self, resolution: float) -> None:
+    def __init__(self, resolution: float, n_samples: int) -> None:
         self.pending = True
+        self._negligible = n_samples**-0.5
+        self._before: Real | float = np.inf  # the gradient under the densities before these
         self._resolution = resolution
         self._allowance = REFIT_ALLOWANCE
         self._steps = 0
@@ -139,6 +146,11 @@ class RefitSchedule:
         self.pending = False
         self._point = point
         self._residuals: list[float] = []
+
+    def compare(self, here: Iterate) -> None:
+        """End the refits if this one changed the gradient by less than its sampling error."""
+        if np.abs(here.gradient - self._before).max() < self._negligible:
+            self._allowance = 0
 
     def due(self, here: Iterate) -> bool:
         self._residuals.append(here.residual)
@@ -151,6 +163,7 @@ class RefitSchedule:
         self._steps += 1
         self.needs_smoothing = self._steps in SMOOTHING_STEPS
         self.pending |= self.needs_smoothing
+        self._before = here.gradient
         return self.pending
 
 

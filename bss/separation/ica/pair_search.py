@@ -3,13 +3,19 @@
 A fixed contrast can settle halfway between two skewed or multimodal sources, and a score fitted
 there would only confirm the mistake. A pair is doubtful if its outputs are still dependent, or if
 both are so nearly Gaussian that the contrast had little to go by.
+
+Real sources are often loud together, and then stay dependent at any angle. The search ends when
+it meets nothing but such pairs.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bss.arrays import Indices, Mask, Real
+from bss.samples.kernels.elementary import constant, whole_part
+from bss.samples.passes import histograms_in
 from bss.samples.thinning import stratified
 
 # The numbers were tuned on the 18 densities of Bach and Jordan (2002).
@@ -17,10 +23,13 @@ N_SAMPLES = 3000
 MAX_SWEEPS = 8
 FEWEST_PAIRS = 12  # that a sweep may try; with more outputs, as many as there are outputs
 ANGLES = np.linspace(0, np.pi / 2, 12, endpoint=False)
-# The next three are divided by the number of samples.
+# The next four are divided by the number of samples.
 DEPENDENT = 12.0  # for independent outputs, dependence is chi-squared on about 4 degrees of freedom
 WEAK = 60.0  # negentropy
 CLEAR_GAIN = 0.5  # in entropy
+STILL_DEPENDENT = 20.0
+MUCH_ENTROPY = 0.1  # in nats; turns in real EEG gain less, and those between rare events more
+PATIENCE = 8  # pairs in a row that stay dependent
 LARGEST_SQUARE = 60.0  # beyond it a bell curve would be subnormal in float32 products, and slow
 RIDGE = 1e-4  # the functions of a two-valued output are collinear
 
@@ -28,6 +37,7 @@ RIDGE = 1e-4  # the functions of a two-valued output are collinear
 # fewer values, and so less entropy, than the sources have.
 BIN, N_BINS, BLUR = 0.1, 140, 0.2
 _KERNEL = np.exp(-((np.subtract.outer(*[np.arange(N_BINS)] * 2) * BIN / BLUR) ** 2) / 2)
+_KERNEL[_KERNEL < 1e-12] = 0  # subnormal numbers are slow
 _KERNEL /= _KERNEL.sum(axis=1, keepdims=True)
 
 # Beyond this radius, the error of the nearest of the ANGLES moves a sample by twice the blur.
@@ -39,13 +49,17 @@ MOST_FAR_ANGLES = 6
 def search_pairs(W: Real, Z: Real, n_sweeps: int = MAX_SWEEPS) -> Real:
     """Return the rotation W improved on the white samples Z (channels first)."""
     W, Y = W.copy(), (W @ Z).astype(np.float32)
-    changed = np.ones(len(W), dtype=bool)
+    changed, in_vain = np.ones(len(W), dtype=bool), 0
     for _ in range(n_sweeps):
         pairs = _doubtful_pairs(Y, changed)
         changed[:] = False
         for pair in pairs:
-            if (turn := _best_turn(Y[pair])) is not None:
+            turn, stays_dependent = _best_turn(Y[pair])
+            if turn is not None:
                 W[pair], Y[pair], changed[pair] = turn @ W[pair], turn @ Y[pair], True
+            in_vain = in_vain + 1 if stays_dependent else 0
+            if in_vain == PATIENCE:
+                return W
         if not changed.any():
             break
     return W
@@ -62,21 +76,24 @@ def _doubtful_pairs(Y: Real, changed: Mask) -> Indices:
     return pairs[np.argsort(-dependence[*pairs.T])[: max(d, FEWEST_PAIRS)]]
 
 
-def _best_turn(pair: Real) -> Real | None:
-    """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain."""
+def _best_turn(pair: Real) -> tuple[Real | None, bool]:
+    """Return the 2 x 2 rotation with the least summed entropy, if it is a clear gain.
+
+    Also say whether the pair stays much as it was, and dependent.
+    """
     n = pair.shape[1]
     angles = np.append(ANGLES, _angles_of_rare_events(pair))
-    both_outputs = np.append(angles, angles + np.pi / 2)
-    directions = np.column_stack([np.cos(both_outputs), np.sin(both_outputs)]).astype(np.float32)
-    summed = _entropy(directions @ pair).reshape(2, -1).sum(axis=0)
+    cos, sin = np.cos(angles), np.sin(angles)
+    turns = np.array([[cos, sin], [-sin, cos]]).transpose(2, 0, 1)
+    turned = turns.reshape(-1, 2).astype(np.float32) @ pair
+    summed = _entropy(turned).reshape(-1, 2).sum(axis=1)
     best = int(np.argmin(summed))
-    if summed[0] - summed[best] < CLEAR_GAIN / n:
-        return None
-    cos, sin = np.cos(angles[best]), np.sin(angles[best])
-    turn = np.array([[cos, sin], [-sin, cos]])
+    gain = summed[0] - summed[best]
     # Periodic sources can combine into something of still less entropy, but not of less dependence.
-    before, after = (pair_dependence(Y)[0, 1] for Y in (pair, turn @ pair))
-    return turn if after < before + DEPENDENT / n else None
+    before, after = n * pair_dependence(turned.reshape(-1, 2, n)[[0, best]])[:, 0, 1]
+    if n * gain < CLEAR_GAIN or after >= before + DEPENDENT:
+        return None, before > STILL_DEPENDENT
+    return turns[best], gain < MUCH_ENTROPY and after > max(before / 2, STILL_DEPENDENT)
 
 
 def _angles_of_rare_events(pair: Real) -> Real:
@@ -92,21 +109,33 @@ def _angles_of_rare_events(pair: Real) -> Real:
     return np.arctan2(far[1], far[0]) % (np.pi / 2)
 
 
+def _bin(y: Any) -> Any:
+    position = y * constant(1 / BIN) + constant(N_BINS / 2)
+    return whole_part(np.minimum(np.maximum(position, constant(0)), constant(N_BINS - 1)))
+
+
 def _entropy(Y: Real) -> Real:
     """Estimate each row's entropy."""
-    bins = np.clip(Y * (1 / BIN) + N_BINS / 2, 0, N_BINS - 1).astype(np.intp)
-    bins += N_BINS * np.arange(len(Y))[:, None]
-    counts = np.bincount(bins.ravel(), minlength=len(Y) * N_BINS).reshape(len(Y), N_BINS)
-    density = counts / Y.shape[1] @ _KERNEL
-    return -(density * np.log(density / BIN + np.finfo(float).tiny)).sum(axis=1)
+    density = histograms_in(Y[None], _bin, N_BINS) / Y.shape[1] @ _KERNEL
+    return -np.vecdot(density, np.log(density / BIN + np.finfo(float).tiny))
 
 
 def pair_dependence(Y: Real) -> Real:
-    """Sum the squared correlations between smooth functions of each two outputs."""
-    d, n = Y.shape
-    bell = np.exp(-np.minimum(Y * Y, LARGEST_SQUARE) / 2)
-    features = np.stack([Y, bell, Y * bell], axis=1)
-    features -= features.mean(axis=2, keepdims=True)
-    root = np.linalg.cholesky(features @ features.mT / n + RIDGE * np.eye(3, dtype=np.float32))
-    features = (np.linalg.inv(root) @ features).reshape(3 * d, n)
-    return ((features @ features.T / n) ** 2).reshape(d, 3, d, 3).sum(axis=(1, 3))
+    """Sum the squared correlations between smooth functions of each two outputs.
+
+    Y is outputs x samples, or a stack of such.
+    """
+    *stack, d, n = Y.shape
+    features = np.empty((*stack, d, 3, n), Y.dtype)
+    features[..., 0, :] = Y
+    bell = np.exp(-0.5 * np.minimum(Y * Y, LARGEST_SQUARE), out=features[..., 1, :])
+    np.multiply(Y, bell, out=features[..., 2, :])
+    features = features.reshape(*stack, 3 * d, n)
+    features -= np.einsum("...n->...", features)[..., None] / n
+    # Each pair has a 3 x 3 block of covariances. The outputs' own turn them into correlations.
+    blocks = (features @ features.mT).astype(np.float64).reshape(*stack, d, 3, d, 3) / n
+    own = np.einsum("...iaib->...iab", blocks) + RIDGE * np.eye(3)
+    whitening = np.linalg.inv(np.linalg.cholesky(own))
+    for _ in range(2):
+        blocks = (whitening @ blocks.reshape(*stack, d, 3, 3 * d)).reshape(*stack, 3 * d, 3 * d).mT
+    return np.einsum("...iajb->...ij", np.square(blocks).reshape(*stack, d, 3, d, 3))

@@ -1,6 +1,7 @@
 """The schedule of a fit to white data: cheap and rough first, exact last.
 
-    1. FastICA's fixed point, on few samples: its long jumps find the basin fastest.
+    1. FastICA's fixed point, on few samples: its long jumps find the basin fastest. With many
+       sources, `hunt.py` comes first.
     2. For a fitted density: a search of doubtful pairs, then each source's own score.
     3. L-BFGS on the method's own cost, on ever more samples, in float32. Densities are fitted on
        up to a few hundred thousand samples, and then stay as they are.
@@ -34,8 +35,10 @@ from bss.optim import (
 )
 from bss.samples import Rows, Samples
 from bss.samples.thinning import depth_leaving, excerpt_depth
+from bss.samples.tiles import Tiles
 from bss.separation.ica import pair_search
 from bss.separation.ica.anica import RotationContrast
+from bss.separation.ica.hunt import hunt
 from bss.separation.ica.natural_gradient import Likelihood, MutualInformation
 from bss.separation.ica.objective import FINE, Objective, ParallelObjective
 from bss.separation.ica.one_unit import UnitContrast
@@ -46,7 +49,7 @@ from bss.separation.settings import Settings
 # These were tuned for time on the cases of `python -m benchmarks speed`.
 WARM_START_STEPS = 20
 ROUGH_STEPS = 40  # on each level but the last
-FEWEST_SAMPLES, FEWEST_PER_CHANNEL = 8000, 150  # on the coarsest level
+FEWEST_SAMPLES, FEWEST_PER_CHANNEL = 2000, 100  # on the coarsest level
 ROUGH = 0.1  # times 1 / sqrt(N): well below a contrast gradient's sampling error
 ROUGH_FITTED = 3  # the same for a fitted score, which is steeper, and so has a larger error
 ROUGH_RESOLUTION = 20  # times 1 / sqrt(N): how closely densities follow outputs on a coarse level
@@ -69,7 +72,8 @@ class Schedule:
         if settings.textbook:
             return cls(white, [white], white, settings)
         n_rows = white.store.n_rows
-        deepest = depth_leaving(max(FEWEST_SAMPLES, FEWEST_PER_CHANNEL * white.n_channels), n_rows)
+        d = white.n_channels  # with fewer than d^2 samples, sources are hard to find
+        deepest = depth_leaving(max(FEWEST_SAMPLES, FEWEST_PER_CHANNEL * d, d * d), n_rows)
         levels: dict[int, Samples] = {}
         for depth in range(deepest, 0, -1):
             # A level that must be read from disk costs nearly as much as all the samples.
@@ -100,7 +104,9 @@ class Schedule:
         """Return a rough answer on O(d), from the first two stages."""
         settings, W = self.settings, Orthogonal(len(start)).nearest_point(start)
         if settings.fits_density or not settings.textbook:
-            problem = RotationContrast(self.levels[0], settings.contrast, measure_excess=False)
+            if isinstance(rough := self.levels[0], Tiles):
+                W = hunt(driver, rough, W, settings.contrast)
+            problem = RotationContrast(rough, settings.contrast, measure_excess=False)
             W = self._warm_start(driver, problem, W)
         return pair_search.search_pairs(W, self.few, n_sweeps) if settings.fits_density else W
 

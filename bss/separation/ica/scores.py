@@ -5,11 +5,10 @@ g = c'f in some basis f, that gives c = E[f f']^-1 E[df/dy] (Pham and Garat 1997
 The result goes into a table, so a pass costs the same however rich the basis is.
 """
 
-from math import ceil
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
 
 from bss.arrays import Real
 from bss.samples import Nonlinearity, Samples
@@ -18,7 +17,12 @@ from bss.separation.ica import clusters, grid
 from bss.separation.ica.contrasts import Density
 
 # The basis is 1, y and tanh steps at three scales, each scale spread over these quantiles.
-LEVELS = ndtr(np.concatenate([np.linspace(-2, 2, n_steps + 2) for n_steps in (1, 3, 9)]))
+LEVELS = np.array(
+    [NormalDist().cdf(z) for count in (1, 3, 9) for z in np.linspace(-2, 2, count + 2)]
+)
+_INNER = np.flatnonzero((LEVELS[0] < LEVELS) & (LEVELS[-1] > LEVELS))
+_EDGES = grid.EDGES.astype(np.float32)
+GROUP = 4  # outputs, whose bases stay in cache
 # The numbers below were tuned on the sources of `python -m benchmarks accuracy`, and on images.
 RIDGE = 4.0  # times 1 / N: shrinks the steps whose mean slope the samples leave uncertain
 # Scores are those of the outputs plus Gaussian noise of this deviation, which bounds their slope.
@@ -67,9 +71,7 @@ def fit_density(samples: Samples, W: Real, blur: float) -> Density:
     """Fit a score to each output of W, whose rows have unit length."""
     histograms = grid.histograms_of(samples, W)
     blur = supported_blur(blur, samples.n_channels, samples.n_samples)
-    groups = np.array_split(histograms, ceil(len(histograms) / 8))  # whose bases stay in cache
-    scores = samples.parts.mapper(lambda group: fit_scores(group, samples.n_samples, blur), groups)
-    return tabulate(np.concatenate(list(scores)), blur)
+    return tabulate(fit_scores(histograms, samples.n_samples, blur), blur)
 
 
 def supported_blur(blur: float, n_channels: int, n_samples: int) -> float:
@@ -84,16 +86,20 @@ def density_of(
     if contrast is None:
         return tabulate(fit_scores(histograms, n_samples, blur), blur)
     basis = np.stack([grid.EDGES**0, grid.EDGES, contrast.G(grid.EDGES[None])[1][0]])
-    return tabulate(_coefficients(basis, histograms, n_samples, blur)[..., 0] @ basis, blur)
+    bases = np.broadcast_to(basis, (len(histograms), *basis.shape))
+    return tabulate(_coefficients(bases, histograms, n_samples, blur)[..., 0] @ basis, blur)
 
 
 def fit_scores(histograms: Real, n_samples: float, blur: float = LEAST_BLUR) -> Real:
     """Return the score of each histogram at the grid's edges."""
     locations, widths, ends = _place_steps(histograms, n_samples, narrowest=NARROWEST_STEP * blur)
-    basis = np.empty((len(histograms), 2 + locations.shape[1], len(grid.EDGES)))
-    basis[:, 0], basis[:, 1] = 1, grid.EDGES
-    np.tanh((grid.EDGES - locations[..., None]) / widths[..., None], out=basis[:, 2:])
-    scores = (_coefficients(basis, histograms, n_samples, blur).mT @ basis)[:, 0]
+    basis = np.empty((len(histograms), 2 + locations.shape[1], len(grid.EDGES)), np.float32)
+    basis[:, 0], basis[:, 1], steps = 1, _EDGES, basis[:, 2:]
+    np.subtract(_EDGES, locations[..., None].astype(np.float32), out=steps)
+    steps *= (1 / widths[..., None]).astype(np.float32)
+    np.tanh(steps, out=steps)
+    c = _coefficients(basis, histograms, n_samples, blur)
+    scores = (c.mT.astype(np.float32) @ basis)[:, 0].astype(np.float64)
 
     # A heavy tail's score falls, and must not be extrapolated until it pushes samples outwards.
     outwards = np.sign(grid.EDGES - ends.mean(axis=1, keepdims=True))
@@ -117,16 +123,14 @@ def curved_scores(histograms: Real, n_samples: float, blur: float) -> Nonlineari
 
 def _coefficients(basis: Real, histograms: Real, n_samples: float, blur: float) -> Real:
     """Solve for c, shrinking whatever the samples do not support."""
-    root = np.sqrt(histograms)[:, None]
-    values = (basis[..., 1:] + basis[..., :-1]) * (root / 2)
-    slopes = np.diff(basis) * (root / grid.WIDTHS)
-    gram, roughness, mean_slopes = values @ values.mT, slopes @ slopes.mT, slopes @ root.mT
-    steps = np.arange(2, basis.shape[-2])
-    ridge = RIDGE / n_samples * roughness[:, steps, steps]
+    groups = (slice(first, first + GROUP) for first in range(0, len(basis), GROUP))
+    products = (_products(basis[group], histograms[group]) for group in groups)
+    gram, roughness, mean_slopes = map(np.concatenate, zip(*products, strict=True))
+    ridge = RIDGE / n_samples * roughness.diagonal(axis1=1, axis2=2)[:, 2:]
 
     def solve(blurs: Real | float, ridge: Real) -> Real:
         system = gram + blurs**2 * roughness
-        system[:, steps, steps] += ridge + 1e-9
+        np.einsum("kii->ki", system)[:, 2:] += ridge + 1e-9
         return np.linalg.solve(system, mean_slopes)
 
     # Fine detail in the score of a nearly Gaussian output is mostly noise: blur it more.
@@ -138,20 +142,23 @@ def _coefficients(basis: Real, histograms: Real, n_samples: float, blur: float) 
     return c
 
 
+def _products(basis: Real, histograms: Real) -> tuple[Real, Real, Real]:
+    """Return E[f f'], E[df df'] and E[df], in float64 since the basis is nearly collinear."""
+    root, right, left = np.sqrt(histograms)[:, None], basis[..., 1:], basis[..., :-1]
+    values = ((right + left) * (root / 2).astype(basis.dtype)).astype(np.float64)
+    slopes = ((right - left) * (root / grid.WIDTHS).astype(basis.dtype)).astype(np.float64)
+    return values @ values.mT, slopes @ slopes.mT, slopes @ root.mT
+
+
 def _place_steps(histograms: Real, n_samples: float, narrowest: float) -> tuple[Real, Real, Real]:
     """Return the steps' locations and widths, and the quantiles between which they are spread."""
-    cumulative = histograms.cumsum(axis=1)
-
-    def quantiles(levels: Real) -> Real:
-        return np.array([np.interp(levels, row, grid.EDGES[1:]) for row in cumulative])
-
-    knots = quantiles(LEVELS)
-    inner = np.flatnonzero((LEVELS[0] < LEVELS) & (LEVELS[-1] > LEVELS))
     # One more step at each extreme serves a density that ends abruptly, as a uniform one does.
-    outer = np.array([0.5 / n_samples, 0.5 / n_samples**0.5])
-    low, high = quantiles(outer), quantiles(1 - outer)
-    locations = np.column_stack([knots[:, inner], low[:, 0], high[:, 0]])
-    gaps = (knots[:, inner + 1] - knots[:, inner - 1]) / 2
-    widths = np.hstack([gaps, np.diff(low), -np.diff(high)])
+    end, near_end = 0.5 / n_samples, 0.5 / n_samples**0.5
+    levels = np.concatenate([LEVELS, [end, 1 - end, near_end, 1 - near_end]])
+    knots = np.array([np.interp(levels, row, grid.EDGES[1:]) for row in histograms.cumsum(axis=1)])
+    extremes, near_extremes = knots[:, -4:-2], knots[:, -2:]
+    locations = np.concatenate([knots[:, _INNER], extremes], axis=1)
+    gaps = (knots[:, _INNER + 1] - knots[:, _INNER - 1]) / 2
+    widths = np.concatenate([gaps, np.abs(near_extremes - extremes)], axis=1)
     widths = np.maximum(widths, np.maximum(narrowest, grid.WIDTHS[grid.cell(locations)]))
-    return locations, widths, knots[:, [0, -1]]
+    return locations, widths, knots[:, [0, len(LEVELS) - 1]]

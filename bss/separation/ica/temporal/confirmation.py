@@ -36,11 +36,13 @@ def has_empty_innovations(W: Real, series: Frames) -> bool:
 def innovations_confirm(W: Real, series: Frames) -> bool:
     """Whether all outputs but one have non-Gaussian innovations, which stay out of the others."""
     E = _common_innovations(W, series)
-    if (silent := _tell_nothing(E)).sum() > 1:
-        return False
     # Fourth cumulants do not see the sensors' Gaussian noise.
     covariance = E @ E.T / E.shape[1]
     cumulants = (E * E * E) @ E.T / E.shape[1] - 3 * covariance.diagonal()[:, None] * covariance
     own = np.abs(cumulants.diagonal())
     np.fill_diagonal(cumulants, 0)
-    return bool((silent | (np.abs(cumulants).max(axis=1) < MOST_LEAK * own)).all())
+    leaks = ~(np.abs(cumulants).max(axis=1) < MOST_LEAK * own)
+    if leaks.sum() > 1:
+        return False
+    silent = _tell_nothing(E)
+    return bool(silent.sum() <= 1 and silent[leaks].all())

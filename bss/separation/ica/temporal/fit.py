@@ -49,8 +49,8 @@ def fit_series(white: Rows, excerpt: Frames, start: Real, settings: Settings) ->
     tested = settings.temporal == "auto"
     if tested and _misses_a_source(excerpt):
         return None
-    E, whitening = _common_innovations(excerpt)
-    if tested and checks.delays(E).is_significant:
+    E, whitening = _common_innovations(excerpt, max(START_SAMPLES, START_PER_CHANNEL * len(start)))
+    if tested and _has_delays(E, excerpt):
         return None
     driver = Driver(settings.max_iter, settings.progress)
     samples = Framed.holding(excerpt, white.store)
@@ -99,9 +99,16 @@ def _misses_a_source(excerpt: Frames) -> bool:
     return bool(principal_axes(Z @ Z.T / Z.shape[1]).variances[-1] < LEAST_VARIANCE)
 
 
-def _common_innovations(excerpt: Frames) -> tuple[Real, Real]:
+def _has_delays(E: Real, excerpt: Frames) -> bool:
+    """A vain fit is costly, so where a few frames leave doubt, all of them are asked."""
+    misfit = checks.delays(E)
+    if misfit.is_suspect and not misfit.is_significant and E[0].size < excerpt.n_samples:
+        misfit = checks.delays(_common_innovations(excerpt, excerpt.n_samples)[0])
+    return misfit.is_significant
+
+
+def _common_innovations(excerpt: Frames, wanted: int) -> tuple[Real, Real]:
     """Return some frames after one prediction filter, made white, and the matrix that did that."""
-    wanted = max(START_SAMPLES, START_PER_CHANNEL * len(excerpt.samples))
     some = excerpt.only(np.flatnonzero(excerpt.counted)[:: max(excerpt.n_samples // wanted, 1)])
     E = common_filter(some.samples, some).forwards(some.samples).compress(some.counted, axis=2)
     flat = E.reshape(len(E), -1).astype(np.float64)

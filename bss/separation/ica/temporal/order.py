@@ -1,5 +1,7 @@
 """Whether the rows are a time series."""
 
+from math import ceil
+
 import numpy as np
 
 from bss.arrays import Real
@@ -14,6 +16,7 @@ EXCERPT, EXCERPT_PER_CHANNEL, EXCERPT_RUNS = 32_768, 150, 32
 LAGS = 2, 3, 7, 12, 48  # 7 and 12 are for weeks and years
 BRIEF = 100  # a lag is short if it fits into the recording so many times
 MANY_CHANNELS = 16
+GROUP = 64  # channels; whitening more of them by the steps of a preview would overfit those steps
 KEY_STRIDE = 8  # rows, over which a key rises by more than float32 rounds
 ONE_WAY = 0.9  # of a key's steps; a second key starts again at each value of the first
 
@@ -43,7 +46,8 @@ def has_order(white: Rows, to_channels: Real) -> bool:
         return True
     if len(keys):  # a key's own steps are tiny and regular, so it is taken out
         Z = (np.linalg.svd(keys).Vh[len(keys) :] @ Z).astype(np.float32)
-    if _variogram_changes(Z, white.n_samples):
+    groups = np.array_split(Z, ceil(len(Z) / GROUP))
+    if any(_variogram_changes(group, white.n_samples) for group in groups):
         return True
     if len(keys):
         return False

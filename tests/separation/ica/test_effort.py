@@ -1,0 +1,44 @@
+"""The work that a fit does, counted in steps and trials. Times are in the benchmarks."""
+
+import numpy as np
+import pytest
+
+import bss
+from bss.metrics import amari_index
+from bss.separation.ica import pair_search
+from bss.separation.ica.temporal import fit as temporal
+
+
+@pytest.mark.filterwarnings("ignore::bss.SeparationWarning")
+@pytest.mark.parametrize("make", [bss.ICA, bss.FastICA])
+def test_many_sources_are_found_among_few_samples(make):
+    steps = []
+    for seed in range(2):
+        X, _, A = bss.simulate.mixture(100, 7000, seed=seed)
+        model = make(random_state=seed).fit(X)
+        assert model.converged_
+        assert amari_index(model.components_, A) < 0.02
+        assert not getattr(model, "temporal_", False)
+        steps.append(model.n_iter_)
+    assert max(steps) < 70
+
+
+def test_a_hunt_keeps_to_max_iter():
+    X = np.random.default_rng(0).normal(size=(2000, 80))
+    with pytest.warns(UserWarning, match="max_iter"):
+        assert bss.FastICA(max_iter=12).fit(X).n_iter_ == 12
+
+
+def test_the_pair_search_gives_up_on_sources_that_are_only_loud_together(monkeypatch):
+    tried, best_turn = [], pair_search._best_turn
+    monkeypatch.setattr(pair_search, "_best_turn", lambda pair: tried.append(1) or best_turn(pair))
+    rng = np.random.default_rng(0)
+    Z = bss.whiten(rng.normal(size=(3000, 20)) * rng.lognormal(sigma=0.5, size=(3000, 1))).data.T
+    pair_search.search_pairs(np.eye(20), Z)
+    assert len(tried) == pair_search.PATIENCE
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_no_fit_in_time_is_tried_on_many_channels_of_independent_rows(monkeypatch):
+    monkeypatch.setattr(temporal, "_misses_a_source", lambda _: pytest.fail("taken for a series"))
+    bss.ICA(max_iter=1).fit(np.random.default_rng(0).laplace(size=(4000, 200)))
