@@ -15,6 +15,8 @@ SUITES = [
     "audio",
     "conversations",
     "verdicts",
+    "one_talker",
+    "echo",
     "intelligibility",
     "eeg",
     "brain_kept",

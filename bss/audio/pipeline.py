@@ -58,7 +58,9 @@ class Fit:
     def judge(self, sources: Track) -> Verdict:
         """Return the verdict, given what `blocks` yielded."""
         found = self.separator
-        verdict = found.verdict or judge(sources, self.rate, found.kinds, found.doubt)
+        verdict = found.verdict or judge(
+            sources, self.rate, found.kinds, found.doubt, found.sir, self.is_live_room
+        )
         whole = Stretch(0.0, sources.n_samples / self.rate, verdict.quality)
         overlap = found.overlap
         if overlap is None:

@@ -12,7 +12,7 @@ from bss.audio.models.crowd import fit_crowd
 from bss.audio.models.kinds import name_outputs
 from bss.audio.models.noise import fit_talker_in_noise
 from bss.audio.models.quality import Candidate, plain_verdict
-from bss.audio.verdict.grades import UNKNOWN, Verdict, grade
+from bss.audio.verdict.grades import UNKNOWN, Verdict
 
 Progress = Callable[[float], None]
 
@@ -53,6 +53,7 @@ class Separator:
     kinds: list[str]
     overlap: float | None = None
     verdict: Verdict | None = None  # if None, the tracks are judged once they are made
+    sir: float | None = None  # the model's own estimate for its talker, in decibels
     doubt: str | None = None  # why a talker may be missing
     count_confidence: float | None = None
     changes: list[float] = field(default_factory=list)
@@ -101,7 +102,7 @@ def of_talker_in_noise(x: Real, rate: float, forced: bool) -> Separator | None:
         window=found.window,
         microphones=[found.microphone] * count,
         kinds=["talker", "noise"][:count],
-        verdict=Verdict([grade(found.sdr), UNKNOWN][:count], [found.sdr, None][:count]),
+        sir=found.sdr,
     )
 
 

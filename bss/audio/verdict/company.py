@@ -48,10 +48,11 @@ class Listener:
         self._voices.append(find_voices(powers, start, 1))
         self._frames.append(np.array([_describe(p[voicing.FIRST_BIN : N_BINS]) for p in powers]))
 
-    def has_two_voices(self, track: int) -> bool:
+    def two_voices(self, track: int) -> float:
+        """Return the evidence for two voices on a track, about in nats. Below 0 it is for one."""
         frames = np.hstack([block[track] for block in self._frames])
         voice = joined([block[track] for block in self._voices])
-        return _talk_at_once(*frames) or _take_turns(voice)
+        return max(_at_once(*frames), 1 if _take_turns(voice) else -np.inf)
 
 
 def _describe(power: Real) -> Real:
@@ -62,17 +63,17 @@ def _describe(power: Real) -> Real:
     return np.array([pitches, clarity, power.sum(axis=0)])
 
 
-def _talk_at_once(pitches: Real, clarity: Real, levels: Real) -> bool:
+def _at_once(pitches: Real, clarity: Real, levels: Real) -> float:
     is_loud = levels > PAUSE * np.quantile(levels, LOUD)
     is_voiced = is_loud & (clarity > VOICED)
     steps = np.abs(np.diff(pitches[is_voiced]))[np.diff(np.flatnonzero(is_voiced)) <= SOME]
     is_speech = AROUND * voicing.moving_mean(1.0 * is_voiced, AROUND, 0) > SOME - 0.5
     if len(steps) < ENOUGH / 2 or not is_speech.any():
-        return False
+        return -np.inf
     jumps = np.mean((steps > LEAP) & (np.abs(steps - np.log(2)) > OCTAVE_ERROR))
     fullness = is_loud[is_speech].mean()
     signs = np.sqrt(jumps), np.quantile(clarity[is_loud], CLEAR), fullness
-    return bool(np.dot(WEIGHTS, signs) > AT_ONCE)
+    return float(np.dot(WEIGHTS, signs) - AT_ONCE)
 
 
 def _take_turns(voice: Voice) -> bool:

@@ -25,9 +25,12 @@ HIGHEST = 40  # decibels; no more is claimed
 PAUSE = 0.05  # of the mean energy of a cell; a fainter one counts for less
 BRIEF = 3  # cells; what is louder than all but these may be a pop or a bump
 NEW_STRETCH = 10  # decibels times cells, by which a grade must fit better to start a stretch
+# The evidence for two voices that it takes. A lone track has no other check on it, but echo fills
+# its pauses as a second talker would. "Poor" needs more than a doubt.
+ALONE, ALONE_IN_ECHO, SURE = -2, 2, 4
 TWO_VOICES = (
-    "Track {} may hold two voices. Talkers who are in the same direction from the microphones "
-    "cannot be told apart, so seat them further from each other."
+    "Track {} may hold two voices, or else has much echo. Talkers who are in the same direction "
+    "from the microphones cannot be told apart, so seat them further from each other."
 )
 POOR_IN_PART = (
     "Part of the recording is poorly separated. Somebody may speak there who has no track; if so, "
@@ -35,8 +38,18 @@ POOR_IN_PART = (
 )
 
 
-def judge(tracks: Track, rate: float, kinds: list[str], doubt: str | None) -> Verdict:
-    """Return the verdict. A `doubt`, which says why a talker may be missing, rules out "good"."""
+def judge(
+    tracks: Track,
+    rate: float,
+    kinds: list[str],
+    doubt: str | None = None,
+    sir: float | None = None,
+    is_live: bool = False,
+) -> Verdict:
+    """Return the verdict. A `doubt`, which says why a talker may be missing, rules out "good".
+
+    `sir` is the model's own estimate, where its filters hide their errors from this pass.
+    """
     size = window_size(SHORT_WINDOW, rate)
     judged = [k for k, kind in enumerate(kinds) if kind != "noise"] or list(range(len(kinds)))
     talkers = [place for place, k in enumerate(judged) if kinds[k] == "talker"]
@@ -50,16 +63,21 @@ def judge(tracks: Track, rate: float, kinds: list[str], doubt: str | None) -> Ve
             heard.add(powers)
     found = Errors(*np.concatenate(estimates, axis=2))
     errors = np.maximum(found.misplaced, found.noise * (len(judged) < len(kinds)))
+    if sir is not None:
+        errors = found.total * 10 ** (-sir / 10)
 
     energies, errors = _tempered(found.total, errors)
     sirs = _decibels(energies.sum(axis=1), errors.sum(axis=1))
     cell, seconds = FRAMES * size / 2 / rate, tracks.n_samples / rate
     stretches = _stretches(energies.sum(axis=0), errors.sum(axis=0), cell, seconds)
     verdict = Verdict.alike(UNKNOWN, len(kinds))._replace(stretches=stretches)
-    for k, sir in zip(judged, sirs.tolist(), strict=True):
-        verdict.tracks[k], verdict.sirs[k] = grade(sir), sir
+    for k, figure in zip(judged, sirs.tolist(), strict=True):
+        verdict.tracks[k], verdict.sirs[k] = grade(figure), figure
 
-    if shared := [judged[place] for place in talkers if heard.has_two_voices(place)]:
+    alone = ALONE_IN_ECHO if is_live else ALONE
+    least = {"good": alone if len(judged) == 1 else 0, "fair": SURE, "poor": np.inf}
+    evidence = {judged[place]: heard.two_voices(place) for place in talkers}
+    if shared := [k for k in evidence if evidence[k] > least[verdict.tracks[k]]]:
         verdict = _marked_down(verdict, shared, TWO_VOICES.format(shared[0] + 1))
     if verdict.quality == "good" and doubt:
         verdict = _marked_down(verdict, judged, doubt)
