@@ -1,13 +1,13 @@
 """Other programs for hum, bursts and bad channels, at their defaults. Each takes and gives a Raw.
 
-They need `pip install gedai meegkit pyprep pyzaplineplus`. GEDAI's licence is non-commercial.
+They need `pip install asrpy gedai pyprep pyzaplineplus 'numpy<2.4'`; asrpy fails with a later
+NumPy. GEDAI's licence is non-commercial.
 """
 
 import contextlib
 import io
 
 import mne
-import numpy as np
 
 
 def _high_passed(raw):
@@ -31,14 +31,11 @@ def gedai(raw, adaptive=False):
 
 def asr(raw):
     """Artifact subspace reconstruction, at the cutoff of 20 that EEGLAB uses."""
-    from meegkit.asr import ASR
+    from asrpy import ASR
 
-    before, rate = _high_passed(raw), round(raw.info["sfreq"])
-    model, microvolts = ASR(sfreq=rate, cutoff=20), 1e6 * before.get_data()
-    model.fit(microvolts)
-    halves = np.array_split(microvolts, 2 * raw.n_times // rate, axis=1)  # it works as a stream
-    after = 1e-6 * np.hstack([model.transform(half_second) for half_second in halves])
-    return _with_change(raw, before, mne.io.RawArray(after, raw.info))
+    before, model = _high_passed(raw), ASR(sfreq=raw.info["sfreq"], cutoff=20)
+    model.fit(before)
+    return _with_change(raw, before, model.transform(before))
 
 
 def prep(raw):

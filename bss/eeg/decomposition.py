@@ -81,7 +81,7 @@ class Decomposition:
     def from_mne(
         cls, ica: Any, channels: Channels, offsets: Real, method: str, setup: Setup
     ) -> "Decomposition":
-        # MNE's own first step holds any projectors, and the scaling or a noise covariance.
+        # MNE's own first step holds the scaling and any projectors.
         whitening = ica._pre_whiten(np.eye(len(ica.ch_names)))
         axes = ica.pca_components_[: ica.n_components_]
         unmixing = ica.unmixing_matrix_ @ axes @ whitening

@@ -188,6 +188,8 @@ def _setup_for(
         )
     elif decomposition.current_fit == "unfitted":
         raise InputError("This ICA has not been fitted. Call its fit method first.")
+    elif decomposition.noise_cov is not None:
+        raise InputError("This ICA was fitted with a noise_cov. Fit it without one.")
     else:
         old, use = Setup.of(ARTIFACTS, None, None, None, None), list(decomposition.ch_names)
     kinds = old.artifacts if artifacts is None else artifacts

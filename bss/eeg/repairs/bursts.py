@@ -26,7 +26,7 @@ ROUGH_DIRECTION = 0.8  # the roughness at which a direction goes by itself
 
 DIPOLAR = 0.025  # of a map's power is left by the best dipole,
 BY_CHANCE = 4  # and this much more, over its loudness
-BY_CHANCE_IF_STRONG = 2
+BY_CHANCE_IF_STRONG = 3
 
 RECURRENCES = 4  # windows with the same map, which are
 ANOTHER_MOMENT = 40  # blocks away, and

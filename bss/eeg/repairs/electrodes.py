@@ -6,19 +6,20 @@ Its noise then has the very direction of that electrode, which nothing in the he
 import numpy as np
 from scipy import ndimage
 
-from bss.arrays import Mask
+from bss.arrays import Mask, Real
 from bss.eeg.repairs.bands import local_mean
 from bss.eeg.repairs.maps import unexplained
 from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
 MOST_TRIED = 16  # electrodes at a time
 # Heuristics, set with the benchmarks' tuning seeds and the clinical recordings in view.
-LOUD, STILL_LOUD = 12, 3  # times the usual power of what the other channels do not explain
+LOUD, STILL_LOUD = 12, 6  # times the usual power of what the other channels do not explain
 PURE = 0.9  # of what comes with that lies in the electrode's own direction
 DIPOLE_BETTER = 1.5  # times less is left by a dipole in the brain, if it is a focal spike
 VOTES = 2  # bands have to agree, unless one alone votes for
 LASTING, LASTING_BLOCKS = 0.4, 49  # this fraction of 6 s
-FOLLOWED = 6  # blocks to either side of the votes, while it is still loud
+FOLLOWED = 24  # blocks to either side of the votes, while it is still loud
+NOISE_BLOCKS, EEG_AT_MOST = 3, 4  # over which noise is measured, and the part that may be EEG
 
 
 def noisy_electrodes(views: list[View]) -> Mask:
@@ -30,6 +31,14 @@ def noisy_electrodes(views: list[View]) -> Mask:
     loud = np.max([view.excess for view in views], axis=0) > STILL_LOUD
     sure = (votes >= VOTES) | lasting
     return ndimage.binary_dilation(sure, np.ones((1, 1, 3)), FOLLOWED, mask=loud)
+
+
+def noise_power(view: View, noisy: Mask) -> Real:
+    """Return that of the flagged pieces x channels x blocks, in the units of `View.excess`."""
+    if not noisy.any():
+        return np.zeros_like(view.excess)
+    power = view.band.power(view.background.electrodes @ view.z, NOISE_BLOCKS)
+    return np.maximum(power - EEG_AT_MOST, 0) * noisy
 
 
 def _votes(view: View) -> Mask:

@@ -14,8 +14,7 @@ from bss.eeg.repairs import wiener
 from bss.eeg.repairs.background import Background
 from bss.eeg.repairs.bands import Bank
 from bss.eeg.repairs.bursts import FAST, foreign_directions
-from bss.eeg.repairs.directions import USUAL
-from bss.eeg.repairs.electrodes import noisy_electrodes
+from bss.eeg.repairs.electrodes import noise_power, noisy_electrodes
 from bss.eeg.repairs.segments import Segment, Spot, gathered, spots
 from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
@@ -57,7 +56,7 @@ class Transients:
         """Estimate the chosen kinds in pieces x channels x samples."""
         views = [*map(View, self.bank.split(x), self.backgrounds)]
         noisy = noisy_electrodes(views)
-        noise = [np.maximum(view.excess - USUAL, 0) * noisy for view in views]
+        noise = [noise_power(view, noisy) for view in views]
         bursts, beyond_repair = np.zeros((2, *noisy[:, 0].shape), dtype=bool)
         parts, jolts = [], np.zeros_like(bursts)
         for own, (found, foreign) in zip(
