@@ -18,7 +18,6 @@ from bss.signal.stft import hann
 
 CHUNK = 4.0  # seconds
 SHORTEST, LONGEST = 16, 64  # seconds, of an excerpt
-EACH, MOST_TALKERS = 3, 8  # seconds that it holds at least for each channel, up to so many
 BUDGET = 1.3e7  # samples times channels squared, which a fit's memory is proportional to
 DEAD = 1e-6  # of the loudest channel's power: 60 dB down
 LOUD, PAUSE = 0.9, 1e-3  # the quantile of a loud chunk's power, and a pause against it: 30 dB down
@@ -85,8 +84,7 @@ def take_survey(
 
 
 def _excerpt_seconds(n_channels: int, rate: float) -> float:
-    least = max(SHORTEST, EACH * min(n_channels, MOST_TALKERS))
-    return float(np.clip(BUDGET / (rate * n_channels**2), least, LONGEST))
+    return float(np.clip(BUDGET / (rate * n_channels**2), SHORTEST, LONGEST))
 
 
 def _chunk_statistics(track: Track, size: int, rate: float) -> tuple[Indices, Real, Real]:

@@ -74,8 +74,9 @@ def judge(
     for k, figure in zip(judged, sirs.tolist(), strict=True):
         verdict.tracks[k], verdict.sirs[k] = grade(figure), figure
 
-    alone = ALONE_IN_ECHO if is_live else ALONE
-    least = {"good": alone if len(judged) == 1 else 0, "fair": SURE, "poor": np.inf}
+    # Every further track is a further chance of a false alarm.
+    doubtful = np.log(len(judged) / 2) if len(judged) > 1 else ALONE_IN_ECHO if is_live else ALONE
+    least = {"good": doubtful, "fair": SURE, "poor": np.inf}
     evidence = {judged[place]: heard.two_voices(place) for place in talkers}
     if shared := [k for k in evidence if evidence[k] > least[verdict.tracks[k]]]:
         verdict = _marked_down(verdict, shared, TWO_VOICES.format(shared[0] + 1))
