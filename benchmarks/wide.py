@@ -60,9 +60,10 @@ def _least(functions, repeats):
     return seconds.min(axis=0)
 
 
-def _beside(name, X, peer, repeats):
+def _dense_row(name, X):
+    peer = PCA(N_COMPONENTS, svd_solver="randomized", random_state=0)
     ours = bss.ICA(N_COMPONENTS), bss.FastICA(N_COMPONENTS, random_state=0)
-    theirs, *seconds = _least([lambda one=one: one.fit(X) for one in (peer, *ours)], repeats)
+    theirs, *seconds = _least([lambda one=one: one.fit(X) for one in (peer, *ours)], 3)
     kept = ours[1].explained_variance_ratio_.sum() / peer.explained_variance_ratio_.sum()
     return name, theirs, seconds[0] / theirs, seconds[1] / theirs, f"{kept:.4f}"
 
@@ -75,33 +76,35 @@ def dense():
         "6000 x 2000, 10 sources": (6000, 2000, 10),
         "2000 x 6000, 30 sources": (2000, 6000, 30),
     }
-    peer = PCA(N_COMPONENTS, svd_solver="randomized", random_state=0)
-    rows = (_beside(name, dense_mixture(*case), peer, 3) for name, case in cases.items())
+    rows = (_dense_row(name, dense_mixture(*case)) for name, case in cases.items())
     header = ["case", "PCA, s", "ICA / PCA", "FastICA / PCA", "variance kept / PCA's"]
     table("30 components, beside randomised PCA", header, rows)
 
 
 def _sparse_row(name, X):
-    row = _beside(name, X, TruncatedSVD(N_COMPONENTS, random_state=0), 1)
+    ours, peer = bss.ICA(N_COMPONENTS), TruncatedSVD(N_COMPONENTS, random_state=0)
+    (theirs,) = _least([lambda: peer.fit(X)], 1)
     tracemalloc.start()
-    bss.ICA(N_COMPONENTS).fit_transform(X)
+    (seconds,) = _least([lambda: ours.fit(X)], 1)
+    ours.transform(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return *row, peak / (X.data.nbytes + X.indices.nbytes + X.indptr.nbytes)
+    kept = ours.explained_variance_ratio_.sum() / peer.explained_variance_ratio_.sum()
+    size = X.data.nbytes + X.indices.nbytes + X.indptr.nbytes
+    return name, theirs, seconds / theirs, f"{kept:.4f}", peak / size
 
 
 def sparse_input(n_samples=50_000, n_features=20_000):
-    def rows():
-        for name, n_topics in ("30 topics", 30), ("noise", 0):
-            X = sparse_counts(n_samples, n_features, 0.05, n_topics)
-            yield _sparse_row(f"{name}, CSR", X)
-            X = X.tocsc()
-            yield _sparse_row(f"{name}, CSC", X)
-            del X
-
-    header = ["case", "SVD, s", "ICA / SVD", "FastICA / SVD", "variance kept / SVD's"]
-    title = f"{n_samples} x {n_features} at 5%, 30 components, beside TruncatedSVD"
-    table(title, [*header, "memory added / input"], rows())
+    rows = (
+        _sparse_row(
+            f"{name}, {form.upper()}",
+            sparse_counts(n_samples, n_features, 0.05, n_topics).asformat(form),
+        )
+        for name, n_topics in (("30 topics", 30), ("noise", 0))
+        for form in ("csr", "csc")
+    )
+    header = ["case", "SVD, s", "ICA / SVD", "variance kept / SVD's", "memory added / input"]
+    table(f"{n_samples} x {n_features} at 5%, 30 components, beside TruncatedSVD", header, rows)
 
 
 def new_process():

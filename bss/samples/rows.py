@@ -109,6 +109,11 @@ class Rows(Samples):
         """Return the given rows as they are seen, channels first."""
         return self.view(self.store.take(rows))
 
+    def row_numbers(self, positions: Indices) -> Indices:
+        """Turn positions among the rows that are still in into positions among all."""
+        left_out = self.view.left_out
+        return positions + np.searchsorted(left_out - np.arange(len(left_out)), positions, "right")
+
     def draw(self, count: int) -> Real:
         """Return about `count` samples from all over the recording, channels first."""
         count = ceil(count * self.store.n_rows / (self.store.n_rows - len(self.view.left_out)))

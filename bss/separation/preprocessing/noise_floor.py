@@ -12,6 +12,7 @@ by chance. A component beyond that is a source. Two things would make noise pass
 
 from bisect import bisect_left
 from dataclasses import dataclass
+from math import log
 from typing import Self
 
 import numpy as np
@@ -26,7 +27,7 @@ LONGEST_RUN, MOST_RUNS, MOST_VALUES = 16_384, 4, 1 << 23  # of the rows that giv
 FEWEST_INDEPENDENT = 150
 SLOW = 1.5  # the variance of the steps from sample to sample, where independent ones have 2
 NOISIEST = 10.0  # times the median channel's noise; any more in one channel counts as a source
-MOST_RESCALINGS, SETTLED = 20, 0.03  # the last in standard errors of a variance, per rescaling
+MOST_RESCALINGS = 20
 WHITE = np.ones(1)  # the spectrum of independent samples
 
 
@@ -45,8 +46,7 @@ def count_sources(white: Rows, to_channels: Real) -> int:
         root = np.linalg.cholesky(joined @ joined.T / joined.shape[1] + 1e-12 * np.eye(rank))
         axes, sizes, turn = np.linalg.svd(to_channels @ root, full_matrices=False)
         steps = turn @ np.linalg.solve(root, steps)
-        if Scree.of(steps, axes * sizes, joined.shape[1]).count() == rank:
-            return rank
+        return max(count, Scree.of(steps, axes * sizes, joined.shape[1]).count())
     return count
 
 
@@ -109,24 +109,28 @@ class Scree:
         strongest = self.variances[first] if self.is_wide else (power / room).max()
         return (power + (1 - room) * strongest) * room.mean() / power.mean()
 
-    def is_noise_from(self, first: int, spectrum: Real, variances: Real | None = None) -> bool:
-        """Whether a component is no stronger than the noise in the later ones could make it."""
-        variances = self.variances if variances is None else variances
+    def is_noise_from(self, first: int, spectrum: Real) -> bool:
+        return self._excess(self.variances, first, spectrum) <= 0
+
+    def _excess(self, variances: Real, first: int, spectrum: Real) -> float:
+        """Return the log of a variance over the most that the noise in later ones could reach."""
         n_free, n_dimensions = self.n_free - first, self.n_dimensions - first
         level = variances[first + 1 :].sum() / ((n_free - 1) * (n_dimensions - 1))
-        return bool(variances[first] <= level * _most_by_chance(n_free, n_dimensions, spectrum))
+        return log(variances[first] / level / _most_by_chance(n_free, n_dimensions, spectrum))
 
     def is_uneven_noise_from(self, first: int) -> bool:
         """Whether some scaling of the channels leaves only noise after so many sources."""
         spectrum = self.spectrum_from(first + 1)
-        noise = np.ones(len(self.to_channels))
-        for _ in range(MOST_RESCALINGS):
+        noise, before = np.ones(len(self.to_channels)), np.inf
+        for n_left in range(MOST_RESCALINGS, 0, -1):
             scaled = self.to_channels / np.sqrt(noise)[:, None]
             variances, turn = principal_axes(scaled.T @ scaled)
             if not variances[-1] > 0:  # the sources are so far above any noise that it is lost
                 return False
-            if self.is_noise_from(first, spectrum, variances):
+            if (excess := self._excess(variances, first, spectrum)) <= 0:
                 return True
+            if excess > n_left * (before - excess):  # at this pace it would never get there
+                break
             # At the likelihood's maximum, what a channel has left is in proportion to its part in
             # the dimensions of the noise.
             powers = np.square(scaled @ turn)
@@ -134,10 +138,7 @@ class Scree:
             in_sources, in_noise = parts[:, :first].sum(axis=1), parts[:, first:].sum(axis=1)
             part = 1 - in_sources if self.is_wide else in_noise
             found = noise * powers[:, first:].sum(axis=1) / np.maximum(part, 1e-12)
-            found = np.clip(found / np.median(found), 1e-6, NOISIEST)
-            if np.abs(np.log(found / noise)).mean() < SETTLED * np.sqrt(2 / self.n_free):
-                break
-            noise = found
+            noise, before = np.clip(found / np.median(found), 1e-6, NOISIEST), excess
         return False
 
 
@@ -156,8 +157,8 @@ def _most_by_chance(n_samples: int, n_dimensions: int, spectrum: Real) -> float:
 
 def _runs(white: Rows) -> Real:
     """Return a few long runs of consecutive samples, as runs x components x time."""
-    kept = np.delete(np.arange(white.store.n_rows), white.view.left_out)
-    length = min(len(kept), LONGEST_RUN)
+    length = min(white.n_samples, LONGEST_RUN)
     n_runs = int(np.clip(MOST_VALUES // (length * white.store.n_channels), 1, MOST_RUNS))
-    starts = np.linspace(0, len(kept) - length, min(n_runs, len(kept) // length), dtype=np.intp)
-    return np.stack([white.take(kept[start : start + length]) for start in starts])
+    n_runs = min(n_runs, white.n_samples // length)
+    starts = np.linspace(0, white.n_samples - length, n_runs, dtype=np.intp)
+    return np.stack([white.take(white.row_numbers(start + np.arange(length))) for start in starts])

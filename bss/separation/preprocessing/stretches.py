@@ -102,9 +102,9 @@ def loud_stretches(rows: Rows, pilot: Real, bulk: Bulk) -> tuple[Indices, list[P
             last = _edge(rows, usual, between, inside=stop - block, outside=stop + 2 * block)
             spoilt.append(np.arange(first, last + 1))
         elif even:
-            first, last = _row_numbers(rows, np.array([start - 2 * block, stop + 2 * block]))
+            first, last = rows.row_numbers(np.array([start - 2 * block, stop + 2 * block]))
             passages.append(Passage(first, last, float(powers[-1])))
-    return _row_numbers(rows, np.unique(np.concatenate(spoilt))), passages
+    return rows.row_numbers(np.unique(np.concatenate(spoilt))), passages
 
 
 def _loud_in_most_dimensions(
@@ -194,7 +194,7 @@ def _edge(rows: Rows, usual: Bulk, between: float, inside: int, outside: int) ->
     """Return where the log power falls below `between` on the way out, by a cumulative sum."""
     inside, outside = np.clip([inside, outside], 0, rows.n_samples - 1)
     positions = min(inside, outside) + stratified(N_NEAR_EDGE, abs(outside - inside) + 1)
-    excess = _log_power(rows.take(_row_numbers(rows, positions)), usual) - between
+    excess = _log_power(rows.take(rows.row_numbers(positions)), usual) - between
     if outside < inside:
         positions, excess = positions[::-1], excess[::-1]
     last_loud = int(np.argmax(np.cumsum(np.sign(excess))))
@@ -206,14 +206,8 @@ def _take_pairs(rows: Rows, firsts: list[Indices]) -> list[Real]:
     """Read each group of positions with their successors, as 2 x channels x pairs, in one go."""
     positions = np.concatenate(firsts)
     wanted, places = np.unique(np.append(positions, positions + 1), return_inverse=True)
-    X = rows.take(_row_numbers(rows, wanted))
+    X = rows.take(rows.row_numbers(wanted))
     if not np.isfinite(X).all():
         rows.store.refuse_non_finite()
     pairs = np.stack(np.split(X[:, places], 2, axis=1))
     return np.split(pairs, np.cumsum([len(group) for group in firsts[:-1]], dtype=int), axis=2)
-
-
-def _row_numbers(rows: Rows, positions: Indices) -> Indices:
-    """Turn positions among the rows that are still in into positions among all."""
-    left_out = rows.view.left_out
-    return positions + np.searchsorted(left_out - np.arange(len(left_out)), positions, "right")
