@@ -123,11 +123,7 @@ def separate_room(
         return still
     is_clean = are_clean(best.similarity.spectra)
     is_full = n_sources is None and len(best.taps) == survey.rank
-    if (
-        is_full
-        and not is_clean
-        and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress))
-    ):
+    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
         # An echo that passed for a talker spoils a crowd, and leaves the filters good.
         is_spoilt = crowd.verdict is not None and crowd.verdict.quality == "poor"
         if not (is_spoilt and best.similarity.likeness < WELL_APART):
