@@ -7,6 +7,8 @@ import warnings
 
 SUITES = [
     "speed",
+    "wide",
+    "counting",
     "passes",
     "resources",
     "accuracy",
