@@ -80,6 +80,10 @@ def separate_desk(
     if options.method or count == 1 or survey.seconds < limits.SHORTEST["room"]:
         return found
 
+    # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
+    is_full = n_sources is None and count == survey.rank and share_a_source(best.similarity.spectra)
+    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
+        return crowd
     may_be_room = options.model == "auto" and count <= limits.MAX_DIMENSIONS
     late = late_copy(best.similarity.spectra) if may_be_room else 0
     if late > CLEAR:
@@ -88,10 +92,6 @@ def separate_desk(
         if cancels and room.overlap.max() < best.similarity.overlap.max():
             return separate_room(survey, rate, n_sources, notes, progress)
     in_doubt = may_be_room and plain_verdict(best, "instantaneous") != "good"
-    # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
-    is_full = n_sources is None and count == survey.rank and share_a_source(best.similarity.spectra)
-    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
-        return crowd
     # Strong noise hides a room's delays.
     if in_doubt and n_sources is None and (alone := of_talker_in_noise(x, rate, forced=False)):
         return alone
