@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import bss
 from benchmarks.cases import EEG, synthetic
-from benchmarks.tools import DATA, fastest, table, timed
+from benchmarks.tools import DATA, fastest, table, timed, warm_up
 from bss.manifolds import Grassmann, Sphere, Stiefel
 from bss.optim import minimize
 from bss.separation.joint_diagonalisation import joint_diagonalise
@@ -176,7 +176,7 @@ def newton_for_ica():
     cases = {"4 x 5k": partial(synthetic, 4, 5000), "16 x 50k": partial(synthetic, 16, 50_000)}
     for name, load in (cases | EEG).items():
         X, row = load(), [name]
-        bss.ICA(density="logcosh", max_iter=1).fit(X)  # loads the compiled pass
+        warm_up()
         for solver in ("lbfgs", "trust-region"):
             model = bss.ICA(method="anica", density="logcosh", solver=solver)
             row += [best_time(partial(model.fit, X))[0], model.n_iter_]

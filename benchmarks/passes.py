@@ -8,7 +8,7 @@ import sys
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.tools import fastest, table
+from benchmarks.tools import fastest, table, warm_up
 from bss.manifolds import Orthogonal
 from bss.samples import Rows, moments
 from bss.separation.ica.contrasts import contrast
@@ -23,6 +23,7 @@ PLAIN_AVX2 = {
 
 
 def _row(d, n):
+    warm_up()
     rng = np.random.default_rng(0)
     X, W = rng.laplace(scale=0.7, size=(n, d)), Orthogonal(d).random_point(rng)
     tiles, W32, whole = Rows(X).tiled(), W.astype(np.float32), X.T.astype(np.float32, order="C")

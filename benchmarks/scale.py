@@ -15,7 +15,7 @@ from distributed import Client, wait
 from threadpoolctl import threadpool_limits
 
 import bss
-from benchmarks.tools import fastest, local_cluster, table, timed
+from benchmarks.tools import fastest, local_cluster, table, timed, warm_up
 from bss import simulate
 from bss.metrics import amari_index
 from bss.samples import Rows, moments
@@ -69,11 +69,11 @@ def _on_cluster(path):
         seconds, reference = timed(bss.ICA().fit, X)
     yield "in memory, one thread", seconds, 0.0, "", "", ""
     for n_workers in (1, 2):
-        with local_cluster(n_workers) as cluster, Client(cluster):
+        with local_cluster(n_workers) as cluster, Client(cluster) as client:
             chunks = ((CHUNK,) * 16, (D,))
             array = da.map_blocks(lambda block_id: _chunk(block_id[0]), chunks=chunks, meta=X[:0])
             wait(array := array.persist())
-            bss.ICA().fit(array[::16])  # each worker loads its kernels
+            client.run(warm_up)
             seconds, model = timed(bss.ICA().fit, array)
             difference = np.abs(model.components_ @ reference.mixing_ - np.eye(D)).max()
             yield (

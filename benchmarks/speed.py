@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 import bss
 from benchmarks.cases import CASES
-from benchmarks.tools import geometric_mean, table, timed
+from benchmarks.tools import geometric_mean, table, timed, warm_up
 
 
 def _signed_terms(Y):
@@ -98,8 +98,7 @@ def _contests(X, seed):
 
 def main():
     results = defaultdict(lambda: defaultdict(list))
-    warm_up = bss.simulate.mixture(4, 50_000, seed=0).X
-    bss.ICA().fit(warm_up)
+    warm_up()
     with threadpool_limits(1):
         for case, load in CASES.items():
             X = load()

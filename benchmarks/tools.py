@@ -35,6 +35,15 @@ def measured_command(*arguments):
     return seconds, int(done.stdout.split()[-2]) // 1024
 
 
+def warm_up():
+    """Load the compiled loops, as a process that fits more than once does."""
+    import bss
+
+    X = bss.simulate.mixture(4, 50_000, seed=0).X
+    for density in ("auto", "logcosh", "auto"):
+        bss.ICA(density=density).fit(X)
+
+
 def geometric_mean(values):
     return float(np.exp(np.mean(np.log(values))))
 

@@ -1,6 +1,7 @@
 """How well components recur when the data and the start change, in the manner of ICASSO."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from bss.metrics import assign
 from bss.progress import bar
 from bss.samples import Rows, mean_and_covariance
 from bss.samples.stores import is_sparse, read_rows
+from bss.separation.ica.fit import ica
 from bss.separation.validation import as_recording
 
 N_BLOCKS = 20
@@ -104,11 +106,12 @@ def stability(
     if block is None:
         needs_order = isinstance(reference, SOBI) or getattr(reference, "temporal_", False)
         block = max(n_samples // N_BLOCKS, 1) if needs_order else 1
-    refits = []
+    refit, refits = _refitter(reference, in_order=block > 1), []
     with bar("Refitting", progress) as show:
         for run in range(n_runs):
             starts = rng.integers(n_samples - block + 1, size=n_samples // block)
-            refits.append(_refit(reference, X[(starts[:, None] + np.arange(block)).ravel()], rng))
+            with quiet():  # the fit to all the data has given its warnings once
+                refits.append(refit(X[(starts[:, None] + np.arange(block)).ravel()], rng))
             show((run + 1) / n_runs)
 
     # Correlations between sources follow from their covariance with the reference's sources.
@@ -124,15 +127,27 @@ def stability(
     )
 
 
-def _refit(reference: Any, X: Real, rng: np.random.Generator) -> Real:
-    model = clone(reference)
-    if isinstance(getattr(model, "n_components", None), str | float):
+def _refitter(reference: Any, in_order: bool) -> Callable[[Real, np.random.Generator], Real]:
+    """Return a function that finds the components in a resample, from a new start."""
+    template = clone(reference)
+    if isinstance(getattr(template, "n_components", None), str | float):
         # Rows that are drawn twice would make noise look like more sources.
-        model.set_params(n_components=len(reference.components_))
-    if "random_state" in model.get_params():
-        model.set_params(random_state=int(rng.integers(2**31)))
-    with quiet():  # the fit to all the data has given its warnings once
+        template.set_params(n_components=len(reference.components_))
+    if type(template) is ICA and not template.progress:
+        # Nobody asks a refit for its quality, nor shuffled rows for their order.
+        settings = replace(template._settings(), assess=False)
+        if settings.temporal == "auto" and not in_order:
+            settings = replace(settings, temporal=False)
+        return lambda X, rng: ica(X, replace(settings, seed=int(rng.integers(2**31)))).unmixing
+    has_seed = "random_state" in template.get_params()
+
+    def refit(X: Real, rng: np.random.Generator) -> Real:
+        model = clone(template)
+        if has_seed:
+            model.set_params(random_state=int(rng.integers(2**31)))
         return model.fit(X).components_
+
+    return refit
 
 
 def _recurrence(similar: Real, counts: list[int]) -> tuple[Real, Real]:

@@ -1,6 +1,7 @@
 """How many samples of a time series count as one."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bss.arrays import Real
 from bss.samples.passes import histograms_in
@@ -17,14 +18,15 @@ SLOW_BINS = 16  # of an excerpt; their periods are longer than its runs
 
 def spectra(X: Real) -> Real:
     """Return the smoothed power spectra of signals x samples, each with a mean of 1."""
-    centred = X - X.mean(axis=1, keepdims=True)
-    transform = np.fft.rfft(centred, fast_size(X.shape[1]), norm="ortho")
-    power = transform.real**2 + transform.imag**2
+    from scipy.fft import rfft  # NumPy's takes three times as long in float32
+
+    transform = rfft(X - X.mean(axis=1, keepdims=True), fast_size(X.shape[1]), norm="ortho")
+    power = np.square(transform.real)
+    power += np.square(transform.imag)
     padded = np.hstack([power[:, SMOOTHING:0:-1], power, power[:, -SMOOTHING:]])
-    smooth = padded[:, : power.shape[1]].copy()
-    for k in range(1, 2 * SMOOTHING + 1):
-        smooth += padded[:, k : k + power.shape[1]]
-    return smooth / (smooth.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny)
+    smooth = np.einsum("ikf->if", sliding_window_view(padded, power.shape[1], axis=1))
+    smooth /= smooth.mean(axis=1, keepdims=True) + np.finfo(np.float32).tiny
+    return smooth
 
 
 def variance_inflation(left: Real, right: Real, coverage: float = 1.0) -> Real:

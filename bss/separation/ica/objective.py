@@ -129,8 +129,8 @@ class RefitSchedule:
     """Says when the outputs have moved enough to deserve new densities.
 
     Densities and outputs approach a joint fixed point that does not depend on the start. Refits
-    end once the outputs move by less than `resolution`, once a refit is lost in the sampling error,
-    or after a few that changed little.
+    end once the outputs move by less than `resolution`, once both a refit and the move after it are
+    within the sampling error, or after a few that changed little.
     """
 
     def __init__(self, resolution: float, n_samples: int) -> None:
@@ -148,9 +148,9 @@ class RefitSchedule:
         self._residuals: list[float] = []
 
     def compare(self, here: Iterate) -> None:
-        """End the refits if this one changed the gradient by less than its sampling error."""
+        """After a refit that is lost in the sampling error, only a move beyond that earns more."""
         if np.abs(here.gradient - self._before).max() < self._negligible:
-            self._allowance = 0
+            self._resolution = max(self._resolution, self._negligible)
 
     def due(self, here: Iterate) -> bool:
         self._residuals.append(here.residual)

@@ -29,7 +29,9 @@ WEAK = 60.0  # negentropy
 CLEAR_GAIN = 0.5  # in entropy
 STILL_DEPENDENT = 20.0
 MUCH_ENTROPY = 0.1  # in nats; turns in real EEG gain less, and those between rare events more
-PATIENCE = 8  # pairs in a row that stay dependent
+# Pairs in a row that stay dependent. With more than 22 outputs, a pass costs so much that the
+# search may go on longer.
+PATIENCE, PATIENCE_PER_WEIGHT = 8, 1 / 64
 LARGEST_SQUARE = 60.0  # beyond it a bell curve would be subnormal in float32 products, and slow
 RIDGE = 1e-4  # the functions of a two-valued output are collinear
 
@@ -58,7 +60,7 @@ def search_pairs(W: Real, Z: Real, n_sweeps: int = MAX_SWEEPS) -> Real:
             if turn is not None:
                 W[pair], Y[pair], changed[pair] = turn @ W[pair], turn @ Y[pair], True
             in_vain = in_vain + 1 if stays_dependent else 0
-            if in_vain == PATIENCE:
+            if in_vain >= max(PATIENCE, PATIENCE_PER_WEIGHT * W.size):
                 return W
         if not changed.any():
             break

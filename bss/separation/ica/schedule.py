@@ -51,6 +51,7 @@ WARM_START_STEPS = 20
 ROUGH_STEPS = 40  # on each level but the last
 FEWEST_SAMPLES, FEWEST_PER_CHANNEL = 2000, 100  # on the coarsest level
 ROUGH = 0.1  # times 1 / sqrt(N): well below a contrast gradient's sampling error
+FINEST_JUMPS = 1e-4  # a finer tolerance is left to L-BFGS
 ROUGH_FITTED = 3  # the same for a fitted score, which is steeper, and so has a larger error
 ROUGH_RESOLUTION = 20  # times 1 / sqrt(N): how closely densities follow outputs on a coarse level
 
@@ -147,7 +148,10 @@ class Schedule:
         # On all the samples a jump costs as much as a step of L-BFGS, which soon does more.
         is_costly = len(self.levels) == 1 and not self.settings.fits_density
         limit = WARM_START_STEPS // 2 if is_costly else WARM_START_STEPS
-        return driver.run(jumps, ROUGH * problem.samples.n_samples**-0.5, limit).point
+        tol = ROUGH * problem.samples.n_samples**-0.5
+        if is_costly:  # where the sources are independent, the jumps converge fast to the end
+            tol = min(tol, max(self.settings.tol, FINEST_JUMPS))
+        return driver.run(jumps, tol, limit).point
 
     def _converge(self, driver: Driver, problem: Objective, point: Real) -> Result:
         tol = self.settings.tol
