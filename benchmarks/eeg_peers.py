@@ -34,7 +34,11 @@ def asr(raw):
     from asrpy import ASR
 
     before, model = _high_passed(raw), ASR(sfreq=raw.info["sfreq"], cutoff=20)
-    model.fit(before)
+    try:
+        model.fit(before)
+    except ValueError:  # it miscounts its blocks for one length of clean data in a hundred
+        model.blocksize += 1
+        model.fit(before)
     return _with_change(raw, before, model.transform(before))
 
 
