@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bss.arrays import Real
 from bss.audio import echo, pipeline
 from bss.audio.io.tracks import Centred, InMemory, Scratch, Track
-from bss.audio.models.separator import Filters
+from bss.audio.models.separator import EachWithoutEcho, Filters
 from bss.audio.options import Options
 from bss.audio.verdict.grades import Stretch
 from bss.progress import bar
@@ -29,7 +29,7 @@ class Separation:
     ----------
     sources : array, samples x sources
         Each at the level that it has in its microphone. They are in the order of their microphones
-        if each has its own, and otherwise loudest first. One talker comes before their noise.
+        if each has its own, and otherwise loudest first. Noise comes last.
     kinds : list of {"talker", "noise", "source"}
         What each source is. "source" is any other sound, such as music.
     microphones : list of int
@@ -66,7 +66,7 @@ class Separation:
     dead_channels : list of int
         Those that were silent or faulty, and left out.
     dereverberated : bool
-        Whether late echo was removed before the filters.
+        Whether late echo was removed.
     first_sound : int
         A sample shortly before the sound begins.
     warnings : list of str
@@ -110,7 +110,7 @@ class Separation:
         live = np.delete(np.arange(track.n_channels), self.dead_channels)
         track = Centred(track, live, self.offsets)
         with Scratch() as scratch:
-            if self.dereverberated:
+            if self.dereverberated and not isinstance(self._filters, EachWithoutEcho):
                 track = scratch.keep(echo.dereverberated(track, self.rate, lambda _: None))
             yield from self._filters.blocks(track)
 

@@ -9,6 +9,7 @@ from bss.audio import echo, limits
 from bss.audio.io.tracks import Centred, Scratch, Track
 from bss.audio.models import choice
 from bss.audio.models.quality import compare_outputs
+from bss.audio.models.reference_channels import may_have_own_microphones
 from bss.audio.models.separator import Separator, unseparated
 from bss.audio.options import Options
 from bss.audio.preprocessing.microphones import faulty_channels
@@ -58,9 +59,7 @@ class Fit:
     def judge(self, sources: Track) -> Verdict:
         """Return the verdict, given what `blocks` yielded."""
         found = self.separator
-        verdict = found.verdict or judge(
-            sources, self.rate, found.kinds, found.doubt, found.sir, self.is_live_room
-        )
+        verdict = found.verdict or judge(sources, self.rate, found.known, self.is_live_room)
         whole = Stretch(0.0, sources.n_samples / self.rate, verdict.quality)
         overlap = found.overlap
         if overlap is None:
@@ -91,8 +90,11 @@ def fit(
         survey = take_survey(track, rate, scratch, without=faulty)
         limits.check_channels(survey, options)
     heard: Track = Centred(track, survey.live, survey.offsets)
+    close = None
+    if options.dereverb and model == "room" and survey.rank > 1 and may_have_own_microphones(X):
+        close = choice.separate_close_talkers(survey, rate, options.n_sources)
     done = DEREVERBERATING if options.dereverb else 0
-    if options.dereverb:
+    if options.dereverb and not close:
         heard = scratch.keep(echo.dereverberated(heard, rate, lambda part: progress(done * part)))
         survey = _surveyed_again(survey, heard, rate, scratch)
         X = short_spectra(survey.excerpt, rate)
@@ -100,7 +102,9 @@ def fit(
     def fitting(part: float) -> None:
         progress(done + (1 - done) * part)
 
-    if survey.rank == 1:
+    if close:
+        separator = close
+    elif survey.rank == 1:
         separator = unseparated(len(survey.live))
     elif model == "room":
         del X  # the room's own spectra need the memory

@@ -129,7 +129,7 @@ def test_the_best_path_changes_only_where_that_pays():
 
 
 def verdict_on(tracks):
-    return judging.judge(InMemory(tracks), RATE, ["talker"] * len(tracks), None)
+    return judging.judge(InMemory(tracks), RATE, judging.Known(["talker"] * len(tracks)))
 
 
 def test_the_figure_follows_the_leak(readers):
@@ -162,3 +162,37 @@ def test_music_is_no_talker(data, talkers):
     strings = soundfile.read(data / "audio/music_noise/strings_brahms.wav")[0][: len(talkers)]
     sources = np.c_[2 * talkers[:, 0] / talkers[:, 0].std(), strings / strings.std()]
     assert audio.separate(sources @ [[1, 0.5], [0.6, 1]], RATE).kinds == ["talker", "source"]
+
+
+def test_the_microphones_gains_change_neither_the_count_nor_the_verdict(readers):
+    dry = in_turns(readers[:2, : 16 * RATE])
+    late = np.roll(dry, 60, axis=1) + 0.5 * np.roll(dry, 400, axis=1)
+    x = np.c_[dry[0] + 0.15 * late[1], dry[1] + 0.15 * late[0], 0.15 * np.roll(late.sum(0), 30)]
+    x += 1e-3 * np.random.default_rng(0).standard_normal(x.shape)
+    even, uneven = (audio.separate(x * gains, RATE) for gains in (1, [1, 0.1, 4]))
+    assert even.microphones == uneven.microphones == [0, 1]
+    np.testing.assert_allclose(uneven.estimated_sir, even.estimated_sir, atol=3)
+    dried = audio.separate(x, RATE, dereverb=True)
+    assert (dried.microphones, dried.quality) == ([0, 1], "good")
+    np.testing.assert_allclose(np.hstack(list(dried.blocks(InMemory(x.T)))).T, dried.sources)
+
+
+def test_digital_silence_is_no_seat(readers):
+    x = in_a_room(in_turns(readers[:2, : 24 * RATE]), [0, 1], 0).sum(axis=0)
+    gap = np.zeros((10 * RATE, 2))
+    assert not audio.separate(np.vstack([gap, x[: 12 * RATE], gap, x[12 * RATE :]]), RATE).changes
+
+
+def test_a_hissing_channel_of_two_is_named_and_comes_last(talkers):
+    hiss = np.random.default_rng(0).standard_normal(len(talkers))
+    result = audio.separate(np.c_[hiss, talkers[:, 0] + talkers[:, 1]], RATE)
+    assert (result.kinds, result.quality) == (["talker", "noise"], "poor")
+    assert "Channel 1 carries only noise" in result.warnings[0]
+
+
+def test_a_desk_is_not_good_with_a_brief_third_talker(readers):
+    third = readers[2, : 24 * RATE] * (abs(np.arange(24 * RATE) / RATE - 13) < 1.5)
+    sources = np.vstack([in_turns(readers[:2, : 24 * RATE]), third])
+    angles = np.radians([15, 75, 45])
+    result = audio.separate(sources.T @ np.c_[np.cos(angles), np.sin(angles)], RATE)
+    assert result.sources.shape[1] == 3 or result.quality != "good"

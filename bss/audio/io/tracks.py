@@ -76,6 +76,17 @@ class Centred(Track):
         return samples
 
 
+class Filtered(Track):
+    """A track through centred filters, outputs x channels x taps."""
+
+    def __init__(self, track: Track, taps: Real) -> None:
+        self._track, self._taps = track, taps
+        self.n_channels, self.n_samples = len(taps), track.n_samples
+
+    def _within(self, start: int, stop: int) -> Real:
+        return np.hstack(list(filtered(self._track, self._taps, range(start, stop))))
+
+
 class Scratch(ExitStack):
     """Keeps streams of sound for as long as it is open, the long ones in nameless files."""
 

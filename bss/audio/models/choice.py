@@ -7,6 +7,8 @@ the sound from moment to moment.
 
 from dataclasses import replace
 
+import numpy as np
+
 from bss.arrays import Real, Spectra
 from bss.audio import limits
 from bss.audio.models.crowd import count_talkers
@@ -18,6 +20,7 @@ from bss.audio.models.quality import Candidate, plain_verdict
 from bss.audio.models.room import fit_room, judge_taps
 from bss.audio.models.selection import has_delay
 from bss.audio.models.separator import (
+    EachWithoutEcho,
     Progress,
     Separator,
     of_crowd,
@@ -30,14 +33,17 @@ from bss.audio.preprocessing.faults import without_dropouts
 from bss.audio.preprocessing.scan import Scan
 from bss.audio.preprocessing.survey import Survey
 from bss.audio.spectra import SHORT_WINDOW
+from bss.audio.verdict.grades import UNKNOWN, Verdict
 from bss.errors import option
 from bss.signal.stft import window_size
 
 DROPOUT = "Channel {} drops out at times. Those stretches were not fitted, and will not separate."
 STRANGER = (
     "Sound comes from more places than there are tracks, and it is not sure that somebody only "
-    "moved. If a talker has no track, say how many there are with {}."
+    "moved. If a talker has no track, ask for one more source."
 )
+UNDER_NOISE = "There are signs of a second voice, or of music, in the noise."
+ONLY_NOISE = "Channel {} carries only noise, so nothing could be separated. Check its microphone."
 NO_ECHO = (
     "No delay or echo was heard, yet one matrix does not separate the recording. It may have more "
     "sources than channels; if so, say how many with {}."
@@ -46,6 +52,7 @@ NO_ECHO = (
 CLEARLY_BETTER = 0.7  # of what a desk leaves
 BRIEF = 16  # seconds; so much is fitted whole, and is too little to tell a swap by voice
 WELL_APART = 0.36  # the likeness of outputs that are some 12 dB apart
+UNMIXED = 0.01  # of one channel's part in a track; another's that is less is chance
 SELDOM_AT_ONCE = 0.1  # of a talker's energy, is the most that comes while a caller speaks
 
 
@@ -77,13 +84,18 @@ def separate_desk(
     best, method = fit_instantaneous(survey, X, rate, options)
     window = window_size(SHORT_WINDOW, rate) / rate if method == BY_SPARSITY else None
     found, count = of_filters(best, "instantaneous", method, window), len(best.taps)
+    if (channel := _unheard_channel(best, survey, found.kinds)) is not None:
+        cause = ONLY_NOISE.format(channel + 1)
+        return replace(found, verdict=Verdict(["poor", UNKNOWN], [None, None], cause=cause))
     if options.method or count == 1 or survey.seconds < limits.SHORTEST["room"]:
         return found
 
     # One matrix can look good on a crowd that takes turns, and a room's filters can look better.
     is_full = n_sources is None and count == survey.rank and share_a_source(best.similarity.spectra)
-    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "instantaneous", progress)):
-        return crowd
+    if is_full:
+        found = _with_count(found, survey, x, rate, "instantaneous", progress)
+    if found.count_confidence is not None:
+        return found
     may_be_room = options.model == "auto" and count <= limits.MAX_DIMENSIONS
     late = late_copy(best.similarity.spectra) if may_be_room else 0
     if late > CLEAR:
@@ -95,13 +107,13 @@ def separate_desk(
     # Strong noise hides a room's delays.
     if in_doubt and n_sources is None and (alone := of_talker_in_noise(x, rate, forced=False)):
         return alone
-    if is_full and in_doubt and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
-        return crowd
-    if in_doubt:
+    if is_full and in_doubt:
+        found = _with_count(found, survey, x, rate, "room", progress)
+    if in_doubt and found.count_confidence is None:
         room = fit_room(x, rate, count, survey.rank, progress).similarity
         if room.overlap.max() < CLEARLY_BETTER * best.similarity.overlap.max():
             filtered = separate_room(survey, rate, n_sources, notes, progress)
-            return replace(filtered, doubt=filtered.doubt or NO_ECHO.format(option("n_sources")))
+            return filtered.doubted(NO_ECHO.format(option("n_sources")))
     return found
 
 
@@ -121,17 +133,38 @@ def separate_room(
     still = of_room(best, rate)
     if best.has_own_microphones:
         return still
-    is_clean = are_clean(best.similarity.spectra)
     is_full = n_sources is None and len(best.taps) == survey.rank
-    if is_full and (crowd := _counted_crowd(x, survey.rank, rate, "room", progress)):
+    if n_sources is None and sorted(still.kinds) == ["noise", "talker"]:  # and yet not one talker
+        still = still.doubted(UNDER_NOISE)
+    crowd = _with_count(still, survey, x, rate, "room", progress) if is_full else still
+    if crowd is not still:
         # An echo that passed for a talker spoils a crowd, and leaves the filters good.
         is_spoilt = crowd.verdict is not None and crowd.verdict.quality == "poor"
         if not (is_spoilt and best.similarity.likeness < WELL_APART):
             return crowd
-        still = replace(still, doubt=STRANGER.format(option("n_sources")))
-    if still.verdict or len(failing) or (is_clean and survey.scan.track.n_samples < BRIEF * rate):
+        still = still.doubted(STRANGER)
+    # Stretches are given as the first channel has them, so that one must hear everybody.
+    if still.verdict or len(failing) or any(still.microphones):
+        return still
+    if survey.scan.track.n_samples < BRIEF * rate and are_clean(best.similarity.spectra):
         return still
     return _followed(still, survey.scan, n_sources is None, progress)
+
+
+def separate_close_talkers(survey: Survey, rate: float, n_sources: int | None) -> Separator | None:
+    """Return filters that also remove echo, if each talker has a microphone.
+
+    Echo is removed last here. A prediction from all channels would disturb the little that is
+    known of somebody who seldom speaks.
+    """
+    if survey.seconds < limits.SHORTEST["room"] or (n_sources or 0) > survey.rank:
+        return None
+    best = fit_room(survey.excerpt, rate, n_sources, survey.rank)
+    if not best.has_own_microphones:
+        return None
+    found = of_room(best, rate)
+    assert found.taps is not None
+    return replace(found, filters=EachWithoutEcho(found.taps, rate))
 
 
 def _call(
@@ -153,9 +186,10 @@ def _call(
 def _followed(still: Separator, scan: Scan, was_counted: bool, progress: Progress) -> Separator:
     assert still.taps is not None
     filters, changes, has_stranger = follow(scan, still.taps, was_counted, progress)
-    doubt = STRANGER.format(option("n_sources")) if has_stranger else still.doubt
+    if has_stranger:
+        still = still.doubted(STRANGER)
     if filters is None:
-        return replace(still, doubt=doubt)
+        return still
     taps = filters.longest(scan.sketch.n_cells)
     kind = "talker" if "talker" in still.kinds else "source"
     return replace(
@@ -163,18 +197,30 @@ def _followed(still: Separator, scan: Scan, was_counted: bool, progress: Progres
         filters=filters,
         taps=taps,
         microphones=[0] * len(taps),
-        kinds=[kind] * len(taps),
+        known=still.known._replace(kinds=[kind] * len(taps)),
         overlap=None,
-        doubt=doubt,
         changes=changes,
     )
 
 
-def _counted_crowd(
-    x: Real, rank: int, rate: float, model: str, progress: Progress
-) -> Separator | None:
-    count = count_talkers(x, rate, model == "instantaneous", rank)
-    if count.n <= rank or not count.together:
+def _with_count(
+    found: Separator, survey: Survey, x: Real, rate: float, model: str, progress: Progress
+) -> Separator:
+    """Return a crowd if the talkers outnumber the channels, and otherwise what was found."""
+    count = count_talkers(x, rate, model == "instantaneous", survey.rank)
+    if count.n <= survey.rank:
+        return found
+    if not count.together:  # in a room somebody may have moved, which is looked into later
+        return found.doubted(STRANGER) if model == "instantaneous" else found
+    crowd = of_crowd(x, survey.rank, rate, count.n, model, progress)
+    return replace(crowd, count_confidence=count.confidence)
+
+
+def _unheard_channel(best: Candidate, survey: Survey, kinds: list[str]) -> int | None:
+    """Return the one of two channels that has the noise and nothing of the other's sound."""
+    if sorted(kinds) != ["noise", "talker"] or len(survey.live) > 2:
         return None
-    found = of_crowd(x, rank, rate, count.n, model, progress)
-    return replace(found, count_confidence=count.confidence)
+    parts = np.abs(best.taps[:, :, 0]) * survey.excerpt.std(axis=1)
+    if (parts.min(axis=1) > UNMIXED * parts.max(axis=1)).any():
+        return None
+    return int(survey.live[parts[best.similarity.steadiness.argmax()].argmax()])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bss.arrays import Spectra
-from bss.audio.models.quality import Similarity
+from bss.audio.models.quality import STEADY_NOISE, Similarity
 from bss.audio.voices import LEAP, N_BINS, find_voices
 from bss.audio.voicing import moving_mean
 from bss.signal import TINY
@@ -20,10 +20,12 @@ def name_outputs(outputs: Similarity) -> list[str]:
     prominence = levels**2 / (levels.sum(axis=0) + levels.mean() + TINY)
     middles = moving_mean(prominence, FRAMES, axis=1).argmax(axis=1)
     starts = np.maximum(np.minimum(middles - FRAMES // 2, Y.shape[2] - FRAMES), 0)
-    return [
+    kinds = [
         "noise" if is_noise else "talker" if _is_speech(y[:, start : start + FRAMES]) else "source"
         for y, start, is_noise in zip(Y, starts, outputs.is_steady_noise, strict=True)
     ]
+    is_hum = (outputs.steadiness > STEADY_NOISE[0]) & ("talker" in kinds)
+    return ["noise" if hum else kind for kind, hum in zip(kinds, is_hum, strict=True)]
 
 
 def _is_speech(spectrum: Spectra) -> bool:

@@ -50,6 +50,7 @@ class Candidate(NamedTuple):
     confirmed_by_ica: bool = False  # whose estimate of the SIR needs no spectrograms
     # If each source has a microphone of its own: its (column) power in each of those, over its own.
     bleed: Real | None = None
+    balance: Real | None = None  # and the gains that undo those of the microphones
 
     @property
     def has_own_microphones(self) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bss.arrays import Real
+from bss.arrays import Real, Spectra
 from bss.metrics.matching import best_outputs
 from bss.signal import TINY
 
@@ -13,6 +13,9 @@ INAUDIBLE = 300  # 25 dB
 # Microphones 30 cm from their talkers gave 14 dB or more. A dummy head gave 3 dB at low
 # frequencies, and a pair 60 cm apart up to 4.
 OWN_MICROPHONES = 9  # decibels
+PAUSE, QUIET = 0.05, 0.1  # seconds, and the quantile of those that is taken for a pause
+LOW_BINS, LOUD = slice(6, 32), 0.1  # of the short window: 100 to 500 Hz; of a frame's mean power
+MOST_GAIN = 30  # a gate can put a floor anywhere
 
 
 def choose_reference_channels(powers: Real) -> list[int]:
@@ -43,3 +46,20 @@ def own_microphones(powers: Real, low_powers: Real) -> list[int] | None:
         if (losses + losses.T)[np.triu_indices(len(level), 1)].min() < OWN_MICROPHONES:
             return None
     return channels.tolist()
+
+
+def even_gains(x: Real, rate: float) -> Real:
+    """Return gains that undo those of the microphones, which hear the room alike in its pauses."""
+    size = round(PAUSE * rate)
+    slopes = np.diff(x[:, : x.shape[1] // size * size].reshape(len(x), -1, size))  # without rumble
+    powers = np.vecdot(slopes, slopes)
+    floors = np.array([np.quantile(row[row > 0], QUIET) if row.any() else 1 for row in powers])
+    return np.clip(np.sqrt(np.median(floors) / floors), 1 / MOST_GAIN, MOST_GAIN).astype(np.float32)
+
+
+def may_have_own_microphones(X: Spectra) -> bool:
+    """Whether the channels' levels swing as far against each other as that would make them."""
+    powers = (np.abs(X[:, LOW_BINS]) ** 2).sum(axis=1) + TINY
+    shares = (powers / powers.mean(axis=1, keepdims=True)).mean(axis=0)
+    ratios = 10 * np.log10(powers[1:] / powers[0])[:, shares > LOUD]
+    return bool((np.subtract(*np.quantile(ratios, [0.98, 0.02], axis=1)) > OWN_MICROPHONES).all())

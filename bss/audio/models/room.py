@@ -14,7 +14,11 @@ from bss.audio.io.tracks import InMemory, filtered
 from bss.audio.models.bleed import cancel_bleed
 from bss.audio.models.counting import real_sources
 from bss.audio.models.quality import Candidate, Similarity, compare_outputs
-from bss.audio.models.reference_channels import choose_reference_channels, own_microphones
+from bss.audio.models.reference_channels import (
+    choose_reference_channels,
+    even_gains,
+    own_microphones,
+)
 from bss.audio.spectra import BIN_MULTIPLE, FIRST_WINDOW, first_window, short_spectra, spectra_of
 from bss.linalg import unit_rows
 from bss.optim import solve
@@ -177,7 +181,11 @@ def _candidate(
     all_gains[range(n_sources), channels] = 1 / np.bincount(channels)[channels, None]
     all_gains[:, :, :n_bins] = gains
     taps = taps_for(all_gains, size)
-    return Candidate(taps, channels, judge_taps(x, rate, taps), bleed=bleed)
+    if bleed is None:
+        return Candidate(taps, channels, judge_taps(x, rate, taps))
+    balance = even_gains(x, rate)[channels]
+    similarity = judge_taps(x, rate, balance[:, None, None] * taps)
+    return Candidate(taps, channels, similarity, bleed=bleed, balance=balance)
 
 
 def judge_taps(x: Real, rate: float, taps: Real) -> Similarity:

@@ -1,18 +1,20 @@
 """What every model gives: filters, and what is known of the tracks that they make."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from bss.arrays import Real
-from bss.audio.io.tracks import Track, filtered
+from bss.audio.echo import dereverberated
+from bss.audio.io.tracks import Filtered, Track, filtered
 from bss.audio.models.crowd import fit_crowd
 from bss.audio.models.kinds import name_outputs
 from bss.audio.models.noise import fit_talker_in_noise
 from bss.audio.models.quality import Candidate, plain_verdict
 from bss.audio.verdict.grades import UNKNOWN, Verdict
+from bss.audio.verdict.judging import Known
 
 Progress = Callable[[float], None]
 
@@ -29,6 +31,18 @@ class Fixed(NamedTuple):
 
     def blocks(self, track: Track) -> Iterator[Real]:
         return filtered(track, self.taps)
+
+
+class EachWithoutEcho(NamedTuple):
+    """Fixed filters, after which each source loses its late echo."""
+
+    taps: Real
+    rate: float
+
+    def blocks(self, track: Track) -> Iterator[Real]:
+        sources = (Filtered(track, taps[None]) for taps in self.taps)
+        dry = [dereverberated(source, self.rate, lambda _: None) for source in sources]
+        return (np.vstack(blocks) for blocks in zip(*dry, strict=True))
 
 
 class FirstOnly(NamedTuple):
@@ -50,20 +64,25 @@ class Separator:
     method: str
     window: float | None
     microphones: list[int]
-    kinds: list[str]
+    known: Known
     overlap: float | None = None
     verdict: Verdict | None = None  # if None, the tracks are judged once they are made
-    sir: float | None = None  # the model's own estimate for its talker, in decibels
-    doubt: str | None = None  # why a talker may be missing
     count_confidence: float | None = None
     changes: list[float] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> list[str]:
+        return self.known.kinds
+
+    def doubted(self, doubt: str) -> "Separator":
+        return replace(self, known=self.known._replace(doubt=doubt))
 
 
 def unseparated(n_channels: int) -> Separator:
     """Pass the first channel on as it is."""
     taps = np.eye(1, n_channels)[:, :, None]
     verdict = Verdict.alike(UNKNOWN, 1)
-    return Separator(Fixed(taps), taps, "room", "wpe", None, [0], ["source"], 0.0, verdict)
+    return Separator(Fixed(taps), taps, "room", "wpe", None, [0], Known(["source"]), 0.0, verdict)
 
 
 def of_room(best: Candidate, rate: float) -> Separator:
@@ -71,11 +90,14 @@ def of_room(best: Candidate, rate: float) -> Separator:
 
 
 def of_filters(best: Candidate, model: str, method: str, window: float | None) -> Separator:
-    """Put the tracks in the order of their own microphones, or else the loudest first."""
+    """Order the tracks by their own microphones, or else loudest first, with noise last."""
     similarity, channels = best.similarity, np.array(best.reference_channels)
     has_one_each = len(set(best.reference_channels)) == len(channels)
-    order = np.argsort(channels if has_one_each else -similarity.energies, stable=True)
     kinds, verdict = np.array(name_outputs(similarity)), plain_verdict(best, model)
+    order = np.lexsort((channels if has_one_each else -similarity.energies, kinds == "noise"))
+    balance = None if best.balance is None else best.balance[order]
+    # Independent talkers are still listened to, as two of them may share a track.
+    is_plain = verdict is not None and not (verdict == "good" and "talker" in kinds)
     return Separator(
         filters=Fixed(best.taps[order]),
         taps=best.taps[order],
@@ -83,9 +105,9 @@ def of_filters(best: Candidate, model: str, method: str, window: float | None) -
         method=method,
         window=window,
         microphones=channels[order].tolist(),
-        kinds=kinds[order].tolist(),
+        known=Known(kinds[order].tolist(), are_independent=verdict == "good", balance=balance),
         overlap=float(similarity.overlap.max()),
-        verdict=Verdict.alike(verdict, len(order)) if verdict else None,
+        verdict=Verdict.alike(verdict, len(order)) if verdict and is_plain else None,
     )
 
 
@@ -101,8 +123,7 @@ def of_talker_in_noise(x: Real, rate: float, forced: bool) -> Separator | None:
         method=found.method,
         window=found.window,
         microphones=[found.microphone] * count,
-        kinds=["talker", "noise"][:count],
-        sir=found.sdr,
+        known=Known(["talker", "noise"][:count], sir=found.sdr),
     )
 
 
@@ -117,6 +138,6 @@ def of_crowd(
         method=found.method,
         window=found.window,
         microphones=found.microphones,
-        kinds=["talker"] * n_sources,
+        known=Known(["talker"] * n_sources),
         verdict=found.verdict,
     )

@@ -15,9 +15,10 @@ from bss.signal import TINY
 CANDIDATES = 24  # of each kind, for each new seat
 REFINEMENTS = 2
 
-# These are empirical, and but for the first two are cosines.
+# These are empirical, and but for the first three are cosines.
 RUNS = 2, 12  # cells that a candidate averages: a word, and enough to see through double talk
 LOUD = 0.75  # the quantile of the signatures' lengths from which a cell has its whole weight
+SILENT = 0.01  # of the longest signature
 MARGIN = 0.04  # a seat that explains a cell better by less is only a variant
 LEAST_GAIN = 0.7  # beyond that margin, summed over the cells: about a second of a new talker
 
@@ -39,7 +40,12 @@ class Seats(NamedTuple):
 
 def find_seats(signatures: Real, most: int) -> Seats:
     lengths = np.linalg.norm(signatures, axis=1)
-    weights = np.minimum(lengths / (np.quantile(lengths, LOUD) + TINY), 1) ** 2
+    weights = (
+        np.minimum(
+            lengths / (np.quantile(lengths[lengths >= SILENT * lengths.max()], LOUD) + TINY), 1
+        )
+        ** 2
+    )
     cells = signatures / (lengths[:, None] + TINY)
     runs = [_moving_sums(signatures, length) for length in RUNS]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from bss.arrays import Complex, Real, Spectra
 from bss.audio.preprocessing.sketch import CELL, CELLS_A_BLOCK, Sketch
+from bss.audio.spectra import SILENT
 from bss.signal import TINY
 from bss.signal.stft import STFT, hann
 
@@ -27,6 +28,8 @@ def take_signatures(sketch: Sketch) -> Real:
     """Return cells x LENGTH. A signature is short where the sound is faint or diffuse."""
     sampled = np.unique(np.linspace(0, sketch.n_cells - 1, SAMPLED_CELLS).astype(int))
     X = np.concatenate([_spectra(sketch, cell, cell + 1) for cell in sampled], axis=2)
+    levels = (np.abs(X) ** 2).sum(axis=(0, 1))
+    X = X[:, :, levels >= SILENT * levels.mean()]  # digital silence is no background
     whitening = _whitening(X)
     powers = (np.abs(whitening @ X) ** 2).sum(axis=1)
     background = ABOVE_BACKGROUND * np.quantile(powers, BACKGROUND, axis=1).astype(np.float32)

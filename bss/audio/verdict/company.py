@@ -64,7 +64,8 @@ def _describe(power: Real) -> Real:
 
 
 def _at_once(pitches: Real, clarity: Real, levels: Real) -> float:
-    is_loud = levels > PAUSE * np.quantile(levels, LOUD)
+    # The loudest second counts too, as the track may be silent nearly throughout.
+    is_loud = levels > PAUSE * max(np.quantile(levels, LOUD), np.sort(levels)[-AROUND:][0])
     is_voiced = is_loud & (clarity > VOICED)
     steps = np.abs(np.diff(pitches[is_voiced]))[np.diff(np.flatnonzero(is_voiced)) <= SOME]
     is_speech = AROUND * voicing.moving_mean(1.0 * is_voiced, AROUND, 0) > SOME - 0.5

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,7 +31,7 @@ NEW_STRETCH = 10  # decibels times cells, by which a grade must fit better to st
 ALONE, ALONE_IN_ECHO, SURE = -2, 2, 4
 TWO_VOICES = (
     "Track {} may hold two voices, or else has much echo. Talkers who are in the same direction "
-    "from the microphones cannot be told apart, so seat them further from each other."
+    "from the microphones cannot be told apart. Listen to it."
 )
 POOR_IN_PART = (
     "Part of the recording is poorly separated. Somebody may speak there who has no track; if so, "
@@ -38,52 +39,66 @@ POOR_IN_PART = (
 )
 
 
-def judge(
-    tracks: Track,
-    rate: float,
-    kinds: list[str],
-    doubt: str | None = None,
-    sir: float | None = None,
-    is_live: bool = False,
-) -> Verdict:
-    """Return the verdict. A `doubt`, which says why a talker may be missing, rules out "good".
+class Known(NamedTuple):
+    """What a model knows of its tracks, and a look at them would not show."""
 
-    `sir` is the model's own estimate, where its filters hide their errors from this pass.
-    """
-    size = window_size(SHORT_WINDOW, rate)
+    kinds: list[str]
+    doubt: str | None = None  # why a talker may be missing, which rules out "good"
+    sir: float | None = None  # its own estimate, if its filters hide their errors
+    are_independent: bool = False  # which for one matrix is proof enough, and needs no figure
+    balance: Real | None = None  # gains that make the tracks' levels comparable
+
+
+def judge(tracks: Track, rate: float, known: Known, is_live: bool = False) -> Verdict:
+    kinds, size = known.kinds, window_size(SHORT_WINDOW, rate)
     judged = [k for k, kind in enumerate(kinds) if kind != "noise"] or list(range(len(kinds)))
     talkers = [place for place, k in enumerate(judged) if kinds[k] == "talker"]
     n_cells = -(-tracks.n_samples // (FRAMES * size // 2))
     n_blocks = -(-n_cells // CELLS_A_BLOCK)
     estimates, heard = [], Listener()
-    for number, powers in enumerate(_powers(tracks, size, n_cells, n_blocks)):
-        powers = powers[judged]
-        estimates.append(estimate_errors(powers[:, PATCH:]))
-        if talkers and number % -(-n_blocks // VOICE_BLOCKS) == 0:
+    for number, x in enumerate(_blocks(tracks, size, n_cells, n_blocks)):
+        is_heard = bool(talkers) and number % -(-n_blocks // VOICE_BLOCKS) == 0
+        if known.are_independent and not is_heard:
+            continue
+        powers = _powers((x if known.balance is None else known.balance[:, None] * x)[judged], size)
+        if is_heard:
             heard.add(powers)
-    found = Errors(*np.concatenate(estimates, axis=2))
-    errors = np.maximum(found.misplaced, found.noise * (len(judged) < len(kinds)))
-    if sir is not None:
-        errors = found.total * 10 ** (-sir / 10)
+        if not known.are_independent:
+            estimates.append(estimate_errors(powers[:, PATCH:]))
 
-    energies, errors = _tempered(found.total, errors)
-    sirs = _decibels(energies.sum(axis=1), errors.sum(axis=1))
-    cell, seconds = FRAMES * size / 2 / rate, tracks.n_samples / rate
-    stretches = _stretches(energies.sum(axis=0), errors.sum(axis=0), cell, seconds)
-    verdict = Verdict.alike(UNKNOWN, len(kinds))._replace(stretches=stretches)
-    for k, figure in zip(judged, sirs.tolist(), strict=True):
-        verdict.tracks[k], verdict.sirs[k] = grade(figure), figure
+    verdict = Verdict.alike(UNKNOWN, len(kinds))
+    if known.are_independent:
+        for k in judged:
+            verdict.tracks[k] = "good"
+    else:
+        found = Errors(*np.concatenate(estimates, axis=2))
+        errors = np.maximum(found.misplaced, found.noise * (len(judged) < len(kinds)))
+        if known.sir is not None:
+            errors = found.total * 10 ** (-known.sir / 10)
+        energies, errors = _tempered(found.total, errors)
+        for k, sir in zip(judged, _decibels(energies.sum(axis=1), errors.sum(axis=1)), strict=True):
+            verdict.tracks[k], verdict.sirs[k] = grade(sir), float(sir)
+        cell, seconds = FRAMES * size / 2 / rate, tracks.n_samples / rate
+        stretches = _stretches(energies.sum(axis=0), errors.sum(axis=0), cell, seconds)
+        verdict = verdict._replace(stretches=stretches)
+    two_voices = {judged[place]: heard.two_voices(place) for place in talkers}
+    return _doubted(verdict, two_voices, known.doubt, is_live)
 
+
+def _doubted(
+    verdict: Verdict, two_voices: dict[int, float], doubt: str | None, is_live: bool
+) -> Verdict:
+    """Mark a verdict down if a talker may be missing."""
+    judged = [k for k, word in enumerate(verdict.tracks) if word != UNKNOWN]
     # Every further track is a further chance of a false alarm.
     doubtful = np.log(len(judged) / 2) if len(judged) > 1 else ALONE_IN_ECHO if is_live else ALONE
     least = {"good": doubtful, "fair": SURE, "poor": np.inf}
-    evidence = {judged[place]: heard.two_voices(place) for place in talkers}
-    if shared := [k for k in evidence if evidence[k] > least[verdict.tracks[k]]]:
+    if shared := [k for k, evidence in two_voices.items() if evidence > least[verdict.tracks[k]]]:
         verdict = _marked_down(verdict, shared, TWO_VOICES.format(shared[0] + 1))
     if verdict.quality == "good" and doubt:
-        verdict = _marked_down(verdict, judged, doubt)
-    if verdict.quality == "good" and any(part.quality == "poor" for part in stretches):
-        return _marked_down(verdict, judged, POOR_IN_PART)._replace(stretches=stretches)
+        return _marked_down(verdict, judged, doubt)
+    if verdict.quality == "good" and any(part.quality == "poor" for part in verdict.stretches):
+        return _marked_down(verdict, judged, POOR_IN_PART)._replace(stretches=verdict.stretches)
     return verdict
 
 
@@ -101,16 +116,22 @@ def _marked_down(verdict: Verdict, tracks: list[int], cause: str) -> Verdict:
     return Verdict(grades, sirs, _merged(capped), cause)
 
 
-def _powers(tracks: Track, size: int, n_cells: int, n_blocks: int) -> Iterator[Real]:
-    """Yield tracks x bins x frames, in blocks of whole cells and at a level that float32 suits."""
-    hop, n_bins = size // 2, min(BINS, size // 2 // PATCH * PATCH)
-    stft, gain = STFT(hann(size), hop, "ortho"), None
+def _blocks(tracks: Track, size: int, n_cells: int, n_blocks: int) -> Iterator[Real]:
+    """Yield the samples of whole cells, at a level that float32 suits."""
+    hop, gain = size // 2, None
     for first, last in pairwise(np.linspace(0, n_cells, n_blocks + 1).astype(int).tolist()):
         x = tracks.read(first * FRAMES * hop - hop // 2, last * FRAMES * hop + hop - hop // 2)
         if gain is None and (peak := np.abs(x).max()):
             gain = 1 / peak
         x *= gain or 1
-        yield np.ascontiguousarray(np.abs(stft.forward(x, n_bins))) ** 2
+        yield x
+
+
+def _powers(x: Real, size: int) -> Real:
+    n_bins = min(BINS, size // 2 // PATCH * PATCH)
+    return (
+        np.ascontiguousarray(np.abs(STFT(hann(size), size // 2, "ortho").forward(x, n_bins))) ** 2
+    )
 
 
 def _tempered(energies: Real, errors: Real) -> tuple[Real, Real]:

@@ -16,9 +16,10 @@ NEWCOMER = -0.5  # the affinity for a track that nobody has had yet
 PLAINLY = 0.2  # by so much both seat and voice must favour a track that is taken already
 MEMORY = 40  # voiced frames at a new seat, that weigh as much as the seats before
 SAME_SEAT = 0.8  # a cosine between signatures
+BY_CHANCE = 150  # over the frames: what a few seconds add to the distance of one voice
 SWAP_PENALTY = 25  # frames of plain evidence
 NEAR = 3  # cells on either side of a swap, in which its exact time is sought
-MUCH_CLOSER = 0.6  # of a distance
+EXCHANGED, OPPOSITE = 2, 0.65  # a distance that two voices trade, and the cosine of their shifts
 STRAY = 0.05  # of a seat's voiced frames may lie on the wrong side of a move
 
 
@@ -62,53 +63,56 @@ def _affinity(known: Voice, voice: Voice) -> float:
 
 def _is_recognised(known: Voice, voice: Voice) -> bool:
     frames = min(len(known.times), len(voice.times))
-    return frames >= ENOUGH and distance(known, voice) < SAME_VOICE
+    return frames >= ENOUGH and distance(known, voice) < SAME_VOICE + BY_CHANCE / frames
 
 
 def find_swaps(one: Voice, other: Voice) -> list[float]:
-    """Return the times at which two tracks exchange voices, as when people swap chairs."""
+    """Return the times at which two tracks exchange voices, as when people swap chairs.
+
+    Each track is compared with itself, so the colour that a seat gives a voice does not count.
+    """
     if min(len(one.times), len(other.times)) < 2 * ENOUGH:
         return []
+    first, second = (whitened(voice.features, [one, other]) for voice in (one, other))
     times = np.r_[one.times, other.times]
     order = np.argsort(times, stable=True)
-    times, features = times[order], np.vstack([one.features, other.features])[order]
-    sides = np.where(order < len(one.times), 1, -1)
-    white = whitened(features, [one, other])
-    cells = times.astype(int)
+    # A swap moves the two tracks in opposite directions, and so these rows all in one.
+    shifts = np.vstack([first - first.mean(axis=0), second.mean(axis=0) - second])[order]
+    times, cells = times[order], times[order].astype(int)
 
-    # The first track's voice at the start is a first guess at one of the two people.
-    guess = np.flatnonzero(sides > 0)[:ENOUGH], np.flatnonzero(sides < 0)[:ENOUGH]
-    means = [white[frames].mean(axis=0) for frames in guess]
+    sums, counts = shifts.cumsum(axis=0)[:-1], np.arange(1, len(shifts))
+    gains_by_cut = np.vecdot(sums, sums) / (counts * counts[::-1] + ENOUGH * len(shifts))
+    is_late = np.arange(len(shifts)) > gains_by_cut.argmax()
     for _ in range(3):
-        axis = means[0] - means[1]
-        fits = sides * np.clip(
-            (2 * white - means[0] - means[1]) @ axis / (axis @ axis + 1e-9), -1, 1
-        )
-        by_cell = np.bincount(cells, fits)
-        path = best_path(np.c_[-by_cell, by_cell] / 2, SWAP_PENALTY)
-        is_first = (sides > 0) == (path[cells] == 0)
-        if is_first.all() or not is_first.any():
+        early, late = shifts[~is_late].mean(axis=0), shifts[is_late].mean(axis=0)
+        axis = late - early
+        lateness = np.clip((2 * shifts - early - late) @ axis / (axis @ axis + TINY), -1, 1)
+        by_cell = np.bincount(cells, lateness)
+        path = best_path(np.c_[by_cell, -by_cell] / 2, SWAP_PENALTY)
+        is_late = path[cells] == 1
+        if is_late.all() or not is_late.any():
             return []
-        means = [white[is_first].mean(axis=0), white[~is_first].mean(axis=0)]
 
     edges = [0.0]
     for cell in np.flatnonzero(np.diff(path)) + 1:
-        first, last = np.searchsorted(times, [cell - NEAR, cell + NEAR]).tolist()
-        near = slice(max(first - 1, 0), last + 1)
-        gains = fits[near] * (1 if path[cell] else -1)
-        cut = near.start + best_cut(-gains, gains, 0)
+        start, stop = np.searchsorted(times, [cell - NEAR, cell + NEAR]).tolist()
+        near = slice(max(start - 1, 0), stop + 1)
+        gains = lateness[near] * (1 if path[cell] else -1)
+        cut = near.start + best_cut(gains, -gains, 0)
         edges.append(float(times[max(cut - 1, 0) : cut + 1].mean()))
-    spans = list(pairwise([*edges, np.inf]))
-    parts = [(one.during(*span), other.during(*span)) for span in spans]
+    parts = [(one.during(*span), other.during(*span)) for span in pairwise([*edges, np.inf])]
     return edges[1:] if all(_are_crossed(*pair) for pair in pairwise(parts)) else []
 
 
 def _are_crossed(before: tuple[Voice, Voice], after: tuple[Voice, Voice]) -> bool:
-    if min(len(voice.times) for voice in (*before, *after)) < ENOUGH:
+    """Whether both voices change, each by what the other loses."""
+    parts = [*before, *after]
+    if min(len(voice.times) for voice in parts) < ENOUGH:
         return False
-    kept = [distance(before[k], after[k]) for k in (0, 1)]
-    crossed = [distance(before[k], after[1 - k]) for k in (0, 1)]
-    return min(kept) > SAME_VOICE and max(crossed) < MUCH_CLOSER * min(kept)
+    means = whitened(np.array([voice.features.mean(axis=0) for voice in parts]), parts)
+    one, other = means[2:] - means[:2]
+    exchanged = -(one @ other)
+    return bool(exchanged > max(EXCHANGED, OPPOSITE * np.sqrt((one @ one) * (other @ other))))
 
 
 def count_moves(voices: list[Voice]) -> int:
