@@ -7,6 +7,7 @@ import warnings
 
 SUITES = [
     "speed",
+    "everyday",
     "wide",
     "counting",
     "passes",

@@ -79,7 +79,7 @@ def scripts():
     def row(n, d, path):
         np.save(path, synthetic(d, n))
         runs = ("sklearn.decomposition", "FastICA"), ("bss", "FastICA"), ("bss", "ICA")
-        peer, *ours = np.min([[_script_seconds(*run, path) for run in runs] for _ in range(2)], 0)
+        peer, *ours = np.min([[_script_seconds(*run, path) for run in runs] for _ in range(3)], 0)
         return [f"{n} x {d}", 1e3 * peer, *(peer / np.array(ours))]
 
     with tempfile.TemporaryDirectory() as folder:
