@@ -108,7 +108,7 @@ def many_sources():
         X = bss.simulate.mixture(kinds * (d // len(kinds)), n, seed=2027).X
         return _contest(f"{n} x {d}, {' and '.join(kinds)}", X, [10], 1)
 
-    # At the larger size, no method finds 256 uniform sources.
+    # At the larger size, there are too few samples for a fixed point to find uniform sources.
     cases = [(*MANY[0], ["laplace", "uniform"]), *((*size, ["laplace"]) for size in MANY)]
     table("Many sources", HEADER, (row(*case) for case in cases))
 
