@@ -29,6 +29,8 @@ from bss.eeg.setup import Setup
 from bss.eeg.thresholds import Thresholds
 from bss.errors import InputError
 
+AVERAGED_ANEW = "The average reference was taken anew, with the rebuilt channels."
+
 
 def clean(
     recording: Recording,
@@ -117,7 +119,7 @@ def clean(
 
     earlier = saved.read(Path(components), run.recording)
     setup = setup.after(earlier.repairs, strength)
-    repaired = run.repaired(setup, earlier.ica.ch_names)
+    repaired = run.repaired_for(setup, earlier.ica.ch_names, earlier.ica.get_components())
     decomposition = Decomposition.from_mne(
         earlier.ica, repaired.prepared.channels, earlier.offsets, earlier.method, setup
     )
@@ -147,10 +149,17 @@ def finish(
         put_back = removal.apply(recording)
         after = prepared.excerpt.take(run.data, prepared.picks)
         changed.update(prepared.picks)
+    stand_ins = repaired.stand_ins
+    stand_ins.take_out(run.data)
+    changed -= stand_ins.originals.keys()
     rebuilt: list[int] = []
     stood_aside = repaired.stood_aside
     if "bad channel" in setup.artifacts:
-        rebuilt, why_not = rebuild(run.data, run.channels, prepared)
+        good = prepared.without(stand_ins.reasons) if stand_ins.reasons else prepared
+        rebuilt, why_not = rebuild(run.data, run.channels, good)
+        if rebuilt and run.averaged_anew(good.picks + rebuilt):
+            changed.update(good.picks)
+            remarks += (AVERAGED_ANEW,)
         stood_aside = stood_aside | ({"bad channel": why_not} if why_not else {})
     repairs = as_repairs(repaired.spots, rebuilt, recording)
     names = [run.channels.names[row] for row in rebuilt]

@@ -23,9 +23,11 @@ from bss.eeg.repairs.record import Repair
 from bss.eeg.repairs.stages import Repaired, repair
 from bss.eeg.saved import Signature
 from bss.eeg.setup import Setup
+from bss.eeg.stand_ins import StandIns
 from bss.errors import InputError
 
 DISK_MARGIN = 1.1  # times the size of a memory map must be free
+NO_MEAN = 0.01  # of a channel's size is the most that rounding leaves in an average reference
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,7 @@ class Run:
     losses: tuple[str, ...]  # of which MNE warned while it read the samples
     as_loaded: Signature
     baselines: Real | None  # of epochs: the mean of each one's, as epochs x channels x 1
+    averaged: list[int]  # the rows that came in their own average reference, if any
 
     @classmethod
     def load(
@@ -51,7 +54,8 @@ class Run:
         with np.errstate(invalid="ignore"):  # a bad channel may hold infinities
             signature = Signature.of(recording, channels.select(channels.of_type("eeg")).names)
             baselines = _baselines(recording)
-        return cls(recording, channels, holes, tuple(losses), signature, baselines)
+            averaged = _averaged(recording, channels)
+        return cls(recording, channels, holes, tuple(losses), signature, baselines, averaged)
 
     @property
     def data(self) -> Real:
@@ -78,6 +82,30 @@ class Run:
         """Run the stages that come before the ICA."""
         return repair(self.data, self.prepared(setup, use), setup, self.recording.info["line_freq"])
 
+    def repaired_for(self, setup: Setup, use: list[str], maps: Real) -> Repaired:
+        """The same before an earlier fit, which has `maps` on the channels to `use`."""
+        known = setup.bad_channels | dict.fromkeys(self.recording.info["bads"], MARKED)
+        bad = {name: known[name] for name in use if name in known}
+        repaired = self.repaired(setup, [name for name in use if name not in bad])
+        if not bad:
+            return repaired
+        rows = {name: self.channels.names.index(name) for name in use}
+        stand_ins = StandIns.put_in(self.data, rows, maps, bad)
+        prepared = self.prepared(setup, use)
+        before = prepared.X.copy()
+        before[[name not in bad for name in use]] = repaired.before
+        prepared = replace(prepared, unused=prepared.unused | bad)
+        return replace(repaired, prepared=prepared, before=before, stand_ins=stand_ins)
+
+    def averaged_anew(self, rows: list[int]) -> bool:
+        """If those rows came in their average reference, take it anew, and say so."""
+        if set(rows) != set(self.averaged):
+            return False
+        mean = sum(self.data[:, row] for row in rows) / len(rows)
+        for row in rows:
+            self.data[:, row] -= mean
+        return True
+
     def close(self, bad: list[str], repairs: list[Repair]) -> None:
         """Give the recording its holes and baselines back, and the marks of the cleaning."""
         recording = self.recording
@@ -89,6 +117,18 @@ class Run:
         recording.info["bads"] = [*marked, *(name for name in bad if name not in marked)]
         if isinstance(recording, mne.io.BaseRaw):
             annotate(recording, repairs)
+
+
+def _averaged(recording: Recording, channels: Channels) -> list[int]:
+    """MNE leaves the marked channels out of the average."""
+    rows = [k for k in channels.of_type("eeg") if channels.names[k] not in recording.info["bads"]]
+    data = samples_of(recording)
+    some = data[:: 1 + len(data) // 10, :, :: 1 + data.shape[2] // 100][:, rows]
+    some = np.diff(some)  # without offsets
+    if not some.size:
+        return []
+    usual = np.median(np.abs(some).mean(axis=(0, 2)))
+    return rows if np.abs(some.mean(axis=1)).mean() < NO_MEAN * usual else []
 
 
 def _baselines(recording: Recording) -> Real | None:

@@ -1,6 +1,6 @@
 """The steps of `clean`, to be called one by one: decompose, label, remove."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from os import PathLike
@@ -14,9 +14,10 @@ from bss.eeg.components import ARTIFACTS, Component
 from bss.eeg.decomposition import Decomposition, fit, offsets_of
 from bss.eeg.labels import labelled, overruled
 from bss.eeg.pipeline import finish, require_way_to_remove
-from bss.eeg.preprocessing.preparation import Prepared
+from bss.eeg.preprocessing.preparation import MARKED, Prepared
 from bss.eeg.preprocessing.validation import require_recording
 from bss.eeg.recording import Recording
+from bss.eeg.repairs.stages import Repaired
 from bss.eeg.result import Cleaned
 from bss.eeg.run import Run
 from bss.eeg.setup import Setup
@@ -105,7 +106,8 @@ def label(
         run, prepared = pooling.pooled(runs, setup, use)
     else:
         run = Run.load(runs[0], setup)
-        prepared = run.repaired(setup, use).prepared
+        repaired, setup = _repaired(run, decomposition, setup, use)
+        prepared = repaired.prepared
     own = _applied(decomposition, run, prepared, setup)
     return labelled(own, prepared, run.data, run.channels, remove == "whole")
 
@@ -147,9 +149,11 @@ def remove(
     """
     require_way_to_remove(remove)
     require_recording(recording)
+    if isinstance(components, str) or not isinstance(components, Iterable | None):
+        raise InputError(f"components must be a list, such as [0, 2], not {components!r}.")
     setup, use = _setup_for(recording, decomposition, artifacts, thresholds)
     run = Run.load(recording, setup, memmap)
-    repaired = run.repaired(setup, use)
+    repaired, setup = _repaired(run, decomposition, setup, use)
     own = _applied(decomposition, run, repaired.prepared, setup)
     if components is None:
         components = list(getattr(decomposition, "exclude", ())) or None
@@ -207,6 +211,18 @@ def _setup_for(
             "them."
         )
     return replace(setup, bad_channels=old.bad_channels), use
+
+
+def _repaired(run: Run, decomposition: Any, setup: Setup, use: list[str]) -> tuple[Repaired, Setup]:
+    """Repair a run for a decomposition. The setup gains the channels that are bad in this run."""
+    ours = isinstance(decomposition, Decomposition)
+    # MNE's ICA may have a component for a noisy channel, which the user means to remove.
+    if ours or "bad channel" in setup.artifacts:
+        found = run.prepared(setup).bad_channels.items()
+        new = {name: why for name, why in found if why != MARKED and name not in setup.bad_channels}
+        setup = replace(setup, bad_channels=setup.bad_channels | new)
+    maps = decomposition.mixing if ours else decomposition.get_components()
+    return run.repaired_for(setup, use, maps), setup
 
 
 def _applied(decomposition: Any, run: Run, prepared: Prepared, setup: Setup) -> Decomposition:

@@ -126,6 +126,47 @@ def test_a_noisy_channel_is_rebuilt_and_a_marked_one_stays(truth, as_raw):
     assert_array_equal(cleaned.raw.get_data()[9], raw.get_data()[9])
 
 
+@pytest.mark.parametrize(("level", "noise"), [(3e-3, 0), (0, 0), (-0.1, 5e-7)])
+@pytest.mark.parametrize("span", [(20, 21), (20, 30), (35, 60)])
+def test_a_stuck_or_dead_stretch_is_replaced(truth, as_raw, span, level, noise):
+    X, out = truth.copy(), (span[0] + 0.1 <= TIMES) & (span[1] > TIMES)
+    X[5, out] = np.random.default_rng(0).normal(level, noise, out.sum())
+    after = repaired(as_raw(X)).get_data()
+    assert np.abs(after - truth).max() < 5 * truth[5].std()
+    assert np.corrcoef(band(np.array([after[5], truth[5]]), RATE, 1, 30)[:, out])[0, 1] > 0.7
+    assert_array_equal(after[:, span[0] - 1 > TIMES], truth[:, span[0] - 1 > TIMES])
+
+
+@pytest.mark.parametrize(("cap", "live"), [("no positions", 0), ("10-20, EEG only", 1)])
+def test_an_electrode_that_stays_far_off_is_marked_as_bad(truth, as_raw, cap, live):
+    X, out = truth.copy(), np.abs(TIMES - 30) < 5
+    X[5, out] = live * X[5, out] + 3e-3
+    cleaned = bss.eeg.clean(brain_kept.CAPS[cap](as_raw(X)), artifacts="electrode")
+    name, lost = cleaned.raw.ch_names[5], [it for it in cleaned.repairs if not it.repaired]
+    marked = np.any([(it.start <= TIMES) & (it.stop > TIMES) for it in lost], axis=0)
+    assert {it.channels for it in lost} == {(name,)}
+    assert marked[np.abs(np.abs(TIMES - 30) - 5) < 0.2].all()
+    assert np.abs(cleaned.raw.get_data()[5] - X[5])[~marked].max() < 3e-4
+    assert f"(with faults of {name}) were beyond repair" in str(cleaned)
+
+
+def test_a_channel_with_only_the_amplifiers_noise_is_rebuilt(truth, as_raw):
+    X = truth.copy()
+    X[5] = np.random.default_rng(0).normal(0, 5e-7, len(TIMES))
+    X[9] *= 0.05  # as faint, but alive
+    cleaned = bss.eeg.clean(raw := as_raw(X), artifacts="bad-channel")
+    assert cleaned.bad_channels == {raw.ch_names[5]: "flat"}
+    assert decibels(truth[5], cleaned.raw.get_data()[5] - truth[5]) > 3
+
+
+def test_a_rebuilt_channels_noise_leaves_the_average_reference(truth, as_raw):
+    X = truth.copy()
+    X[5] += np.random.default_rng(0).normal(0, 1e-3, len(TIMES))
+    after = bss.eeg.clean(as_raw(X - X.mean(axis=0)), artifacts="bad-channel").raw.get_data()
+    average = truth - truth.mean(axis=0)
+    assert decibels(average, after - average) > 12
+
+
 @pytest.mark.parametrize("cap", ["four channels", "no positions", "bipolar"])
 def test_on_a_cap_that_says_little_only_hum_goes_and_the_summary_says_so(truth, as_raw, cap):
     raw = brain_kept.CAPS[cap](as_raw(truth + hum(0) + cable(0)).crop(30))

@@ -72,6 +72,30 @@ def test_an_ica_from_mne_is_labelled_and_applied(filtered, ica):
     assert_array_equal(remove(filtered, ica, []).raw.get_data(), filtered.get_data())
 
 
+@pytest.mark.parametrize("fault", ["marked as bad", "noisy", "flat"])
+def test_a_fitted_channel_that_is_bad_in_this_run_spoils_no_other(runs, shared, fault, tmp_path):
+    components, raw = label(runs[0], shared), runs[0].copy()
+    noise = np.random.default_rng(0).normal(0, 5e-4, raw.n_times)
+    raw.apply_function(lambda x: (x + noise) * (fault != "flat"), "F3")
+    raw.info["bads"] = ["F3"] if fault == "marked as bad" else []
+    cleaned, sound = (remove(each, shared, components) for each in (raw, runs[0]))
+    assert cleaned.bad_channels["F3"] == fault
+    assert ("F3" in cleaned.rebuilt) != np.array_equal(cleaned.raw["F3"][0], raw["F3"][0])
+    assert ("F3" in cleaned.rebuilt) != bool(raw.info["bads"])
+    ours, ideal = (each.raw.copy().drop_channels("F3").get_data() for each in (cleaned, sound))
+    assert np.std(ours - ideal) < 0.1 * ideal.std()
+    cleaned.save_components(table := tmp_path / "a_components.tsv")
+    again = bss.eeg.clean(raw, components=table)
+    assert_allclose(again.raw.get_data(), cleaned.raw.get_data(), atol=2e-8)
+    assert "F3" in bss.report.eeg_report(cleaned, original=raw)
+
+
+def test_a_noisy_channel_is_rebuilt_beside_an_ica_from_mne(filtered, ica):
+    noise = np.random.default_rng(0).normal(0, 5e-4, filtered.n_times)
+    raw = filtered.copy().apply_function(lambda x: x + noise, "P4")
+    assert remove(raw, ica, artifacts="eye,bad-channel").rebuilt == ["P4"]
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -82,6 +106,7 @@ def test_an_ica_from_mne_is_labelled_and_applied(filtered, ica):
         (lambda raw, fit: label(raw, fit.unmixing), "not ndarray"),
         (lambda raw, fit: remove(raw.copy().drop_channels("Cz"), fit), "lacks .* Cz"),
         (lambda raw, fit: remove(raw.copy().set_channel_types({"Cz": "eog"}), fit), "not EEG: Cz"),
+        (lambda raw, fit: remove(raw, fit, 0), "must be a list"),
         (lambda raw, fit: remove(raw, fit, [40]), "40 is no component"),
         (lambda raw, fit: remove(raw, fit, [bss.eeg.Component(0, "eye", "", True, 1)]), "Give all"),
     ],

@@ -12,6 +12,8 @@ from bss.signal.statistics import ENOUGH_SAMPLES, mad_std, standardised
 FLAT, NOISY, WILD = 1e-3, 5, 30  # times the typical channel's robust standard deviation
 LIVE_QUANTILE = 0.75  # of the channels' sizes, which is a live channel's even if most are flat
 UNCORRELATED = 0.5  # a noisy channel's correlation with every other is less
+# A dead channel has the amplifier's noise. One beside the reference is as faint, but like others.
+FAINT, UNRELATED, FEWEST_FOR_FAINT = 0.15, 0.3, 8
 CLIP = 4  # robust standard deviations
 
 REFERENCE = "the reference electrode"
@@ -39,8 +41,10 @@ def bad_channels(X: Real, channels: Channels) -> dict[int, str]:
     Z = standardised(np.clip(thinned.T, -CLIP * sizes, CLIP * sizes).T)
     correlation = np.abs(Z @ Z.T / Z.shape[1] - np.eye(len(Z))).max(axis=1)
     noisy = (ratios > WILD) | ((ratios > NOISY) & (correlation < UNCORRELATED))
-    flat = dict.fromkeys(np.flatnonzero(ratios < FLAT).tolist(), "flat")
-    good = ~noisy & (ratios >= FLAT)
+    faint = (ratios < FAINT) & (correlation < UNRELATED) & (len(X) >= FEWEST_FOR_FAINT)
+    dead = faint | (ratios < FLAT)
+    flat = dict.fromkeys(np.flatnonzero(dead).tolist(), "flat")
+    good = ~noisy & ~dead
     reference = _reference(list(flat), Z * sizes[:, None], good, channels)
     if reference is not None:
         flat[reference] = REFERENCE

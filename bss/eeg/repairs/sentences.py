@@ -41,10 +41,13 @@ def on_stretches(repairs: list[Repair], seconds: float) -> Iterator[str]:
         )
     if lost := [repair for repair in repairs if not repair.repaired]:
         total = sum(repair.stop - repair.start for repair in lost)
+        names = [*dict.fromkeys(name for repair in lost for name in repair.channels)]
+        among = f" (with faults of {listed(names)})" if names else ""
+        what = f"{total:.1f} s{among} were beyond repair"
         if epochs := sorted({repair.epoch for repair in lost if repair.epoch is not None}):
-            yield f"{total:.1f} s were beyond repair. Drop epoch {listed([*map(str, epochs)])}."
+            yield f"{what}. Drop epoch {listed([*map(str, epochs)])}."
         else:
-            yield f"{total:.1f} s were beyond repair, and are annotated as {UNREPAIRED}."
+            yield f"{what}, and are annotated as {UNREPAIRED}."
 
 
 def on_standing_aside(reasons: dict[str, str]) -> Iterator[str]:

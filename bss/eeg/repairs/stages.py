@@ -1,6 +1,6 @@
-"""The repairs that come before the ICA, in their order: hum, then noisy electrodes and bursts."""
+"""The repairs that come before the ICA, in their order: hum, outages, then pops and bursts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bss.arrays import Real
 from bss.eeg.preprocessing.preparation import Prepared
@@ -10,6 +10,7 @@ from bss.eeg.repairs.bands import Bank
 from bss.eeg.repairs.hum import find_tones, subtract_tones
 from bss.eeg.repairs.jumps import cut_at_jumps
 from bss.eeg.repairs.maps import Scalp
+from bss.eeg.repairs.outages import fill_outages, find_outages
 from bss.eeg.repairs.record import Hum
 from bss.eeg.repairs.segments import (
     ALL_ROWS,
@@ -21,6 +22,7 @@ from bss.eeg.repairs.segments import (
 )
 from bss.eeg.repairs.transients import Transients
 from bss.eeg.setup import Setup
+from bss.eeg.stand_ins import StandIns
 from bss.separation.preprocessing.whitening import digitised_rank
 
 TRANSIENTS = ("electrode", "burst")
@@ -36,6 +38,7 @@ class Repaired:
     spots: list[Spot]
     changed_rows: list[int]
     stood_aside: dict[str, str]
+    stand_ins: StandIns = field(default_factory=StandIns)
 
 
 def repair(data: Real, prepared: Prepared, setup: Setup, mains: float | None) -> Repaired:
@@ -50,11 +53,17 @@ def repair(data: Real, prepared: Prepared, setup: Setup, mains: float | None) ->
     hum = _subtract_hum(data, parts, usable, prepared, mains) if "hum" in setup.artifacts else None
     changed = prepared.picks if hum else []
 
+    filled = []
+    if "electrode" in kinds and (outages := find_outages(data, prepared.picks, parts, rate)):
+        filled = fill_outages(data, outages, parts, prepared)
+        if rows := {spot.row for spot in filled if spot.repaired}:
+            prepared, changed = prepared.taken_again(data), sorted({*changed, *rows})
+
     scalp = Scalp.among(prepared.channels, prepared.picks)
     short = usual_length(usable) < SHORTEST_SECONDS * rate
     why_not = scalp.why_too_sparse or (TOO_SHORT if short else "")
     if why_not or not kinds:
-        return Repaired(prepared, before, hum, [], changed, dict.fromkeys(kinds, why_not))
+        return Repaired(prepared, before, hum, filled, changed, dict.fromkeys(kinds, why_not))
     bank = Bank(rate)
     rank = digitised_rank(prepared.unfiltered[:, [*map(prepared.picks.index, scalp.rows)]])
     backgrounds = backgrounds_of(sampled(data, scalp.rows, usable, rate), bank, scalp, rank)
@@ -64,7 +73,7 @@ def repair(data: Real, prepared: Prepared, setup: Setup, mains: float | None) ->
         prepared, changed = prepared.taken_again(data), sorted({*changed, *scalp.rows})
     if "burst" in kinds:
         spots += _at_jumps(whole, parts, bank.block)
-    return Repaired(prepared, before, hum, spots, changed, {})
+    return Repaired(prepared, before, hum, filled + spots, changed, {})
 
 
 def _at_jumps(whole: list[Segment], parts: list[Segment], reach: int) -> list[Spot]:

@@ -22,6 +22,9 @@ CONTEXT_SECONDS = 6  # to either side of the two minutes, for the widest window 
 # Of the dimensions of a slow band. With more foreign ones, too little of the EEG is left.
 MOST_LOST = 0.5
 STILL_LOUD = 25  # times the usual power. A K-complex seldom has that on most channels.
+# A repair has failed if in 2 s the electrode still swings by that many times the usual EEG,
+SWING, SWING_BLOCKS = 40, 17
+OVER_THE_OTHERS = 5  # and times the middle channel's swing
 
 
 class Estimate(NamedTuple):
@@ -29,6 +32,7 @@ class Estimate(NamedTuple):
     noisy: Mask  # pieces x channels x blocks
     bursts: Mask  # pieces x blocks
     beyond_repair: Mask  # likewise
+    adrift: Mask  # flags where a noisy electrode is still far off after its repair
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,9 +81,19 @@ class Transients:
         noisy, bursts = _widened(noisy), _widened(bursts)
         active = bursts | noisy.any(axis=1)
         if not active.any():
-            return Estimate(np.zeros(x.shape, np.float32), noisy, bursts, beyond_repair)
+            return Estimate(np.zeros(x.shape, np.float32), noisy, bursts, beyond_repair, noisy)
         gate = _faded(active, self.bank.block)[:, None, : x.shape[-1]]
-        return Estimate(self.bank.joined(parts, x.shape[-1]) * gate, noisy, bursts, beyond_repair)
+        artifact = self.bank.joined(parts, x.shape[-1]) * gate
+        return Estimate(artifact, noisy, bursts, beyond_repair, self._adrift(x - artifact, noisy))
+
+    def _adrift(self, repaired: Real, noisy: Mask) -> Mask:
+        """A step's slowest part is in no band. That of a large one stays, and spreads both ways."""
+        levels = repaired[..., :: self.bank.block]
+        levels = np.pad(levels, [(0, 0), (0, 0), (0, noisy.shape[2] - levels.shape[2])], "edge")
+        swings = ndimage.morphological_gradient(levels, (1, 1, SWING_BLOCKS))
+        usual = np.sqrt(np.median(np.sum([it.variances for it in self.backgrounds], axis=0)))
+        most = np.maximum(SWING * usual, OVER_THE_OTHERS * np.median(swings, axis=1, keepdims=True))
+        return ndimage.maximum_filter1d(noisy & (swings > most), SWING_BLOCKS) & noisy
 
     def _batches(self, parts: list[Segment]) -> Iterator[tuple[list[Segment], Real]]:
         """Yield pieces of one length, and their samples' weights. Long segments are cut."""
@@ -105,6 +119,8 @@ class Transients:
             yield from spots("burst", estimate.beyond_repair[k] & own, piece, block, repaired=False)
             for row in np.flatnonzero(estimate.noisy[k].any(axis=1)):
                 yield from spots("electrode", estimate.noisy[k, row] & own, piece, block, rows[row])
+                adrift = estimate.adrift[k, row] & own
+                yield from spots("electrode", adrift, piece, block, rows[row], repaired=False)
 
 
 def _still_loud(views: list[View], artifacts: list[Real]) -> Mask:
