@@ -132,8 +132,10 @@ class Arguments:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise InputError(f"{name} must be one of {choices}, not {value!r}.")
-        if not (callable(self.fun) or self.fun in CONTRASTS):
+        if not (callable(self.fun) or self.fun in tuple(CONTRASTS)):
             raise InputError(f"fun must be a function or one of {tuple(CONTRASTS)}: {self.fun!r}.")
+        if not isinstance(self.fun_args, dict | None):
+            raise InputError(f"fun_args must be a dict or None, not {self.fun_args!r}.")
         if not (isinstance(self.tol, numbers.Real) and self.tol >= 0):
             raise InputError(f"tol must be a number, 0 or more, not {self.tol!r}.")
 

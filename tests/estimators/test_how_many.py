@@ -99,3 +99,27 @@ def test_a_stream_keeps_the_number_that_a_fit_found():
 def test_other_values_are_refused(value):
     with pytest.raises(bss.InputError, match="n_components must be"):
         bss.ICA(value).fit(X)
+
+
+@pytest.mark.parametrize("shape", [(2000, 12, 4), (2000, 32, 6), (80, 300, 4)])
+def test_auto_takes_no_source_for_noise_if_most_dimensions_are_empty(shape):
+    n_samples, n_channels, n_sources = shape
+    for rng in map(np.random.default_rng, range(10)):
+        S = rng.laplace(size=(n_samples, n_sources))
+        assert count(S @ rng.standard_normal((n_sources, n_channels))) == n_sources
+
+
+def test_auto_counts_and_separates_channels_in_different_units():
+    right = []
+    for rng in map(np.random.default_rng, range(20)):
+        S = rng.laplace(size=(3000, 4))
+        mixed = S @ rng.standard_normal((4, 16)) + 0.1 * rng.standard_normal((3000, 16))
+        found = bss.ICA("auto").fit_transform(mixed * 10.0 ** rng.integers(-4, 4, 16))
+        right.append(found.shape == S.shape and bss.metrics.sir_from_signals(found, S).min() > 15)
+    assert np.mean(right) >= 0.9
+
+
+def test_auto_does_not_take_a_channel_with_a_source_of_its_own_for_one_in_other_units():
+    rng = np.random.default_rng(0)
+    mixing = np.vstack([rng.standard_normal((3, 16)), 50 * np.eye(16)[:1]])
+    assert count(rng.laplace(size=(3000, 4)) @ mixing + 0.1 * rng.standard_normal((3000, 16))) == 4

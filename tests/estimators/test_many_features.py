@@ -153,3 +153,16 @@ def test_sparse_refusals(form):
     for call in bss.ICA(4).fit, bss.ICA(4).fit(X).transform:
         with pytest.raises(bss.InputError, match="NaN at row 77, column 5"):
             call(spoilt.asformat(form))
+
+
+@pytest.mark.parametrize("shape", [(600, 700), (450, 900), (800, 300)])
+@pytest.mark.parametrize("marker", [-9999, 1e20])
+def test_markers_are_left_out_however_large_and_however_few_the_samples(shape, marker):
+    rng = np.random.default_rng(0)
+    sources = rng.exponential(size=(shape[0], 3))
+    clean = sources @ rng.standard_normal((3, shape[1])) + rng.standard_normal(shape)
+    spoilt = clean.copy()
+    spoilt[[5, 90], [1, 2]] = marker
+    model = bss.ICA(3).fit(spoilt)
+    assert model.outliers_.tolist() == [5, 90]
+    assert bss.metrics.sir_from_signals(model.transform(clean), sources).min() > 15

@@ -28,6 +28,9 @@ FEWEST_INDEPENDENT = 150
 SLOW = 1.5  # the variance of the steps from sample to sample, where independent ones have 2
 NOISIEST = 10.0  # times the median channel's noise; any more in one channel counts as a source
 MOST_RESCALINGS = 20
+# Noise fills every dimension, but for those that a reference or a repaired channel empties or, in
+# wide data, a filter. With less than this share of them filled there is none.
+LEAST_FILLED, LEAST_FILLED_IF_WIDE = 0.5, 0.2
 WHITE = np.ones(1)  # the spectrum of independent samples
 
 
@@ -36,8 +39,12 @@ def count_sources(white: Rows, to_channels: Real) -> int:
 
     `white` sees those components, strongest first, and `to_channels` turns them back.
     """
-    to_channels, runs = to_channels[to_channels.any(axis=1)], _runs(white)
+    to_channels = to_channels[to_channels.any(axis=1)]
     n_channels, rank = to_channels.shape
+    is_wide = white.n_samples <= n_channels
+    if rank < (LEAST_FILLED_IF_WIDE * white.n_samples if is_wide else LEAST_FILLED * n_channels):
+        return rank
+    runs = _runs(white)
     count = Scree.of(runs, to_channels, white.n_samples).count()
     steps = np.diff(runs)
     if count < rank and runs.shape[2] > 4 * n_channels and steps[:, count:].var() < SLOW:
@@ -96,7 +103,8 @@ class Scree:
     def most_factors(self) -> int:
         """The most sources beside which a covariance still has much to say of each channel."""
         size, counts = self.n_dimensions, np.arange(len(self.variances) - 1)
-        spare = ((size - counts) ** 2 - size - counts) / 2  # its entries, less the parameters
+        # Its entries, less the parameters. Each channel has one, however low the rank.
+        spare = (size - counts) * (size - counts + 1) / 2 - len(self.to_channels)
         return int(np.count_nonzero(spare >= max(size / 4, 2))) - 1
 
     def spectrum_from(self, first: int) -> Real:

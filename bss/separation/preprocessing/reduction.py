@@ -17,6 +17,7 @@ from bss.samples import Rows, threads
 from bss.samples.products import Products
 from bss.samples.stores import is_external, is_sparse
 from bss.separation.preprocessing import rank
+from bss.separation.preprocessing.bulk import fewest_samples
 from bss.separation.preprocessing.krylov import leading_eigenvectors
 from bss.separation.preprocessing.screening import TrialFit, screen
 from bss.separation.preprocessing.whitening import (
@@ -71,15 +72,21 @@ class Reduction:
 
 def reduce(X: Any, settings: Settings, trial_fit: TrialFit | None = None) -> Reduction | None:
     """Return X within its leading principal axes, or None if it is better whitened whole."""
-    if not _calls_for_it(X, settings):
+    if not _allows_it(X, settings):
         return None
-    left_out = np.empty(0, dtype=np.intp)
+    pays = _pays(X, settings)
+    if not (pays or (trial_fit and _hides_outliers(X, settings))):
+        return None
+    left_out: Indices = np.empty(0, dtype=np.intp)
+    outliers = left_out
     with threads(settings.n_jobs, prod(X.shape)) as mapper:
         products = Products(X, mapper)
         for _ in range(MOST_ROUNDS):
             if (found := _subspace(X, products, left_out, settings)) is None:
                 return None
             axes = _facing_first_channel(found.principal.axes)
+            # Something huge may hide the other axes. If not, the full path settles the rank.
+            has_enough = is_sparse(X) or axes.shape[1] >= max(found.n_wanted, 2)
             scores = products.times(axes)
             inner = replace(
                 settings, n_components=found.n_wanted, keep_rounding=True, reduce_first=True
@@ -95,7 +102,7 @@ def reduce(X: Any, settings: Settings, trial_fit: TrialFit | None = None) -> Red
             if (powers < HARMLESS * len(scores) * found.principal.variances).all():
                 break
             left_out = np.union1d(left_out, outliers)
-    return reduction
+    return reduction if has_enough and (pays or len(outliers)) else None
 
 
 def refuse_all_of_sparse(X: Any) -> None:
@@ -108,16 +115,28 @@ def refuse_all_of_sparse(X: Any) -> None:
         )
 
 
-def _calls_for_it(X: Any, settings: Settings) -> bool:
-    is_wide = X.shape[0] <= X.shape[1]
+def _allows_it(X: Any, settings: Settings) -> bool:
     if is_external(X) or settings.already_white:  # one pass over a file beats many
         return False
     if settings.n_components in (None, "auto"):
         refuse_all_of_sparse(X)
         return False
+    return True
+
+
+def _pays(X: Any, settings: Settings) -> bool:
+    is_wide = X.shape[0] <= X.shape[1]
     if is_sparse(X):
         return is_wide or X.shape[1] >= MANY
     return min(X.shape) >= MANY and (is_wide or not settings.searches_all_dimensions)
+
+
+def _hides_outliers(X: Any, settings: Settings) -> bool:
+    """Whether the samples are too few to be screened in all dimensions."""
+    n_samples, n_channels = X.shape
+    if settings.searches_all_dimensions and n_samples > n_channels:
+        return False
+    return settings.reject_outliers and n_samples <= fewest_samples(n_channels)
 
 
 def _subspace(X: Any, products: Products, left_out: Indices, settings: Settings) -> Subspace | None:
@@ -133,8 +152,9 @@ def _subspace(X: Any, products: Products, left_out: Indices, settings: Settings)
     error = rank.type_errors(X.dtype, np.sqrt(mean @ mean), np.sqrt(total))
     rounding = (ABOVE_ROUNDING * error) ** 2 / min(X.shape)
 
-    count = settings.n_asked or FIRST_GUESS
-    while is_sparse(X) or count + SPARE <= MOST_KEPT * min(X.shape):
+    most = int(MOST_KEPT * min(X.shape)) - SPARE
+    count = settings.n_asked or max(min(FIRST_GUESS, most), 1)
+    while is_sparse(X) or count <= most:
         principal = _leading_axes(X.shape, products, weights, count, float(rounding))
         variances = principal.variances
         lacking = 0.0 if settings.share is None else settings.share * total - variances.sum()
@@ -148,8 +168,8 @@ def _subspace(X: Any, products: Products, left_out: Indices, settings: Settings)
             continue
         if settings.share is not None:
             count = count_holding(settings.share * total, variances)
-        if not is_sparse(X) and (len(variances) < max(count, 2)):
-            return None  # the rank is low, or something huge hides the rest
+        if not (is_sparse(X) or len(variances)):
+            return None
         if not len(variances):
             raise InputError(NOTHING_TO_SEPARATE)
         return Subspace(mean, principal.leading(count + SPARE), count, total)

@@ -31,6 +31,8 @@ FEW_SAMPLES, CLEARLY_FAINTER = 500, 0.1
 # Variances as a share of the largest, in float64: where a covariance loses ten of its sixteen
 # figures, and where it and the products of wide data have none left.
 ILL_CONDITIONED, EMPTY, EMPTY_IF_WIDE = 1e-6, 1e-14, 1e-13
+OTHER_UNITS = 10.0  # times the quietest channel's deviation: a channel may be in other units
+LEAST_SHARED = 0.25  # of a loud channel's variance; with less, it may hold a source of its own
 NOTHING_TO_SEPARATE = "Every channel is constant or below 1e-150, so there is nothing to separate."
 
 # Which dimensions go, beside those that are empty to the precision of the data's type: none; those
@@ -47,6 +49,10 @@ class Whitening:
     inverse: Real
     total_variance: float  # of all channels together
     n_rounding: int = 0  # dimensions that are not empty, but were judged to be rounding error
+    scales: Real | float = 1.0  # of the channels (a column), in which the axes are principal
+
+    def count_above_noise(self, rows: Rows) -> int:
+        return count_sources(rows.seen_as(self.mean, self.matrix), self.inverse / self.scales)
 
     def variance_outside(self, W: Real) -> float:
         """Return the variance that is lost if only the outputs of a white unmixing W are kept."""
@@ -71,7 +77,27 @@ def whitening_for(rows: Rows, settings: Settings) -> Whitening:
     n_components = settings.n_asked
     if settings.n_components and not n_components and rows.n_samples <= rows.n_channels:
         n_components = rows.n_samples  # the choice is made among all
-    return fit_whitening(rows, n_components, "none" if settings.keep_rounding else "rounding")
+    whitening = fit_whitening(rows, n_components, "none" if settings.keep_rounding else "rounding")
+    return _standardised_if_due(whitening, rows) if settings.n_components == "auto" else whitening
+
+
+def _standardised_if_due(whitening: Whitening, rows: Rows) -> Whitening:
+    """Take the axes of the standardised channels, if other units make noise pass for sources."""
+    deviations = np.linalg.norm(whitening.inverse, axis=1)
+    live = deviations > 0
+    loud = deviations > OTHER_UNITS * deviations[live].min()
+    if not loud.any():
+        return whitening
+    scales = np.where(live, deviations, 1)[:, None]
+    axes, sizes, _ = np.linalg.svd(whitening.inverse / scales, full_matrices=False)
+    axes[~live] = 0
+    standardised = replace(
+        whitening, matrix=(axes / sizes / scales).T, inverse=axes * sizes * scales, scales=scales
+    )
+    count = standardised.count_above_noise(rows)
+    shared = np.square(axes * sizes)[loud, :count].sum(axis=1)
+    is_due = shared.min() > LEAST_SHARED and count < whitening.count_above_noise(rows)
+    return standardised if is_due else whitening
 
 
 def count_kept(whitening: Whitening, rows: Rows, settings: Settings) -> int:
@@ -81,7 +107,7 @@ def count_kept(whitening: Whitening, rows: Rows, settings: Settings) -> int:
         return count_holding(settings.share * whitening.total_variance, variances)
     if settings.n_components != "auto":
         return len(whitening.matrix[: settings.n_asked])
-    if count := count_sources(rows.seen_as(whitening.mean, whitening.matrix), whitening.inverse):
+    if count := whitening.count_above_noise(rows):
         return count
     warn(
         f"{option('n_components', 'auto')} found nothing above the noise: {data_name()} varies "
