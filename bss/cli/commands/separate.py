@@ -115,7 +115,8 @@ def _print_table(summary: dict[str, Any], folder: Path) -> None:
     from bss.tables.totals import describe_totals
 
     n_sources, n_channels = len(summary["sir"]), len(summary["channels"])
-    print(f"Found {n_sources} sources in {summary['rows']} rows of {n_channels} channels.")
+    sources = "1 source" if n_sources == 1 else f"{n_sources} sources"
+    print(f"Found {sources} in {summary['rows']} rows of {n_channels} channels.")
     if n_sources < n_channels:
         print(f"They hold {sum(summary['explained_variance_ratio']):.1%} of the variance.")
     if carried := summary["carried"]:
