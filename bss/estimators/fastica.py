@@ -104,9 +104,12 @@ class FastICA(Unmixer):
         self
         """
         recording = self._validate(X, reset=True)
-        arguments = Arguments(*(getattr(self, field.name) for field in fields(Arguments)))
+        arguments = self._arguments()
         self._store(arguments.fit(recording), X, recording, arguments.gradient_tol)
         return self
+
+    def _arguments(self) -> Arguments:
+        return Arguments(*(getattr(self, field.name) for field in fields(Arguments)))
 
     def transform(self, X: ArrayLike, copy: bool = True) -> Array:
         """Return the sources in a recording.

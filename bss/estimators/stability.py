@@ -1,6 +1,6 @@
 """How well components recur when the data and the start change, in the manner of ICASSO."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.base import clone
 from bss.arrays import Real
 from bss.errors import InputError
 from bss.estimators.base import seed_of
+from bss.estimators.fastica import FastICA
 from bss.estimators.ica import ICA
 from bss.estimators.sobi import SOBI
 from bss.host import quiet
@@ -17,7 +18,10 @@ from bss.metrics import assign
 from bss.progress import bar
 from bss.samples import Rows, mean_and_covariance
 from bss.samples.stores import is_sparse, read_rows
-from bss.separation.ica.fit import ica
+from bss.separation.ica.fit import ica, trial_fit
+from bss.separation.ica.resamples import can_stack, fit_resamples
+from bss.separation.preprocessing.screening import screen
+from bss.separation.settings import Settings
 from bss.separation.validation import as_recording
 
 N_BLOCKS = 20
@@ -106,13 +110,11 @@ def stability(
     if block is None:
         needs_order = isinstance(reference, SOBI) or getattr(reference, "temporal_", False)
         block = max(n_samples // N_BLOCKS, 1) if needs_order else 1
-    refit, refits = _refitter(reference, in_order=block > 1), []
-    with bar("Refitting", progress) as show:
-        for run in range(n_runs):
-            starts = rng.integers(n_samples - block + 1, size=n_samples // block)
-            with quiet():  # the fit to all the data has given its warnings once
-                refits.append(refit(X[(starts[:, None] + np.arange(block)).ravel()], rng))
-            show((run + 1) / n_runs)
+    refits = []
+    with bar("Refitting", progress) as show, quiet():  # the first fit has given the warnings
+        for components in _refits(X, reference, n_runs, block, rng):
+            refits.append(components)
+            show(len(refits) / n_runs)
 
     # Correlations between sources follow from their covariance with the reference's sources.
     rows = Rows(X).without(getattr(reference, "outliers_", np.empty(0, dtype=np.intp)))
@@ -127,27 +129,47 @@ def stability(
     )
 
 
-def _refitter(reference: Any, in_order: bool) -> Callable[[Real, np.random.Generator], Real]:
-    """Return a function that finds the components in a resample, from a new start."""
-    template = clone(reference)
-    if isinstance(getattr(template, "n_components", None), str | float):
-        # Rows that are drawn twice would make noise look like more sources.
-        template.set_params(n_components=len(reference.components_))
-    if type(template) is ICA and not template.progress:
-        # Nobody asks a refit for its quality, nor shuffled rows for their order.
-        settings = replace(template._settings(), assess=False)
-        if settings.temporal == "auto" and not in_order:
-            settings = replace(settings, temporal=False)
-        return lambda X, rng: ica(X, replace(settings, seed=int(rng.integers(2**31)))).unmixing
-    has_seed = "random_state" in template.get_params()
+def _refits(
+    X: Any, reference: Any, n_runs: int, block: int, rng: np.random.Generator
+) -> Iterator[Real]:
+    """Yield the components of each bootstrap sample, found from a new start."""
+    settings = _engine_settings(reference, in_order=block > 1)
+    if settings and block == 1 and not is_sparse(X) and can_stack(X.shape, settings):
+        rows = screen(Rows(X), settings, trial_fit).rows
+        for draw, W in fit_resamples(rows, n_runs, settings, rng):
+            yield _refit(X[draw], reference, settings, rng) if W is None else W
+        return
+    for _ in range(n_runs):
+        starts = rng.integers(X.shape[0] - block + 1, size=X.shape[0] // block)
+        yield _refit(X[(starts[:, None] + np.arange(block)).ravel()], reference, settings, rng)
 
-    def refit(X: Real, rng: np.random.Generator) -> Real:
-        model = clone(template)
-        if has_seed:
-            model.set_params(random_state=int(rng.integers(2**31)))
-        return model.fit(X).components_
 
-    return refit
+def _engine_settings(reference: Any, in_order: bool) -> Settings | None:
+    """Return the settings of a refit, if it can go straight to the engine."""
+    if type(reference) is FastICA and reference.w_init is None:
+        settings = reference._arguments().settings(len(reference.components_))
+        return replace(settings, start=None)
+    if type(reference) is not ICA or reference.progress:
+        return None
+    # Nobody asks a refit for its quality, nor shuffled rows for their order.
+    settings = replace(reference._settings(), assess=False, **_fixed_count(reference))
+    shuffled = settings.temporal == "auto" and not in_order
+    return replace(settings, temporal=False) if shuffled else settings
+
+
+def _fixed_count(reference: Any) -> dict[str, Any]:
+    """Keep the first fit's count: rows drawn twice would make noise look like more sources."""
+    counts = isinstance(getattr(reference, "n_components", None), str | float)
+    return {"n_components": len(reference.components_)} if counts else {}
+
+
+def _refit(X: Any, reference: Any, settings: Settings | None, rng: np.random.Generator) -> Real:
+    seed = int(rng.integers(2**31))
+    if settings:
+        return ica(X, replace(settings, seed=seed)).unmixing
+    model = clone(reference)
+    start = {"random_state": seed} if "random_state" in model.get_params() else {}
+    return model.set_params(**start, **_fixed_count(reference)).fit(X).components_
 
 
 def _recurrence(similar: Real, counts: list[int]) -> tuple[Real, Real]:
@@ -157,10 +179,10 @@ def _recurrence(similar: Real, counts: list[int]) -> tuple[Real, Real]:
     matches = np.array([assign(similar[np.ix_(run, first)] ** 2) for run in runs])
     members = np.array([run[matched] for run, matched in zip(runs, matches, strict=True)])
     found = matches >= 0  # a resample can lack a rare source
-    index = np.empty(len(first))
-    for k, cluster in enumerate(members.T):
-        inside = similar[np.ix_(cluster, cluster)] * np.outer(found[:, k], found[:, k])
-        outside = np.delete(similar[cluster], cluster, axis=1)
-        within = inside[np.triu_indices(len(runs), 1)].mean()
-        index[k] = within - (outside.mean() if outside.size else 0)
+    clusters, pairs = members.T, np.triu_indices(len(runs), 1)
+    inside = similar[clusters[..., None], clusters[:, None]] * found.T[..., None] * found.T[:, None]
+    is_outside = np.ones((len(first), len(similar)), dtype=bool)
+    np.put_along_axis(is_outside, clusters, False, axis=1)
+    outside = np.vecdot(similar[members].mean(axis=0), is_outside) / is_outside.sum(axis=1).clip(1)
+    index = inside[:, *pairs].mean(axis=1) - outside
     return (similar[members, first] * found)[1:], index

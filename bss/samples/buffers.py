@@ -44,5 +44,5 @@ class Buffers:
         matrix = to_device(matrix, block)
         if not isinstance(block, np.ndarray):
             return matrix @ block
-        shape = *block.shape[:-2], len(matrix), block.shape[-1]
+        shape = *block.shape[:-2], matrix.shape[-2], block.shape[-1]
         return np.matmul(matrix, block, out=self.empty(shape, block.dtype))

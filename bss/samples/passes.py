@@ -100,6 +100,34 @@ def moments(
     return Moments(*samples.average(kernel))
 
 
+def stacked_moments(
+    Z: Real, W: Real, nonlinearity: Nonlinearity, *, with_hyy: bool = False, with_G: bool = True
+) -> Moments:
+    """Return `moments` for each of a stack of small float32 tables, runs x channels x samples.
+
+    Each run has its own W. To the nonlinearity, the outputs of all runs are one block.
+    """
+    n_runs, d, n = Z.shape
+    nonlinearity = nonlinearity.for_each(n_runs * d, Z.dtype)
+    with Buffers() as buffers:
+        Y = buffers.product(W.astype(Z.dtype), Z)
+        block, hyy = Y.reshape(1, -1, n), None
+        if nonlinearity.shortcut and not (with_G or with_hyy):
+            G, h = (
+                np.zeros(n_runs * d),
+                nonlinearity.shortcut(block, nonlinearity.coefficients[0, 0]),
+            )
+        elif with_hyy:
+            H, squares = buffers.empty(Y.shape, Y.dtype), buffers.empty(Y.shape, Y.dtype)
+            np.multiply(Y, Y, out=squares)
+            G, h = _score(block, H.reshape(block.shape), nonlinearity)
+            hyy = (H @ squares.mT).astype(np.float64) / n
+        else:
+            G, h = _score(block, block[:, :0], nonlinearity)
+        gz = (Y @ Z.mT).astype(np.float64)
+    return Moments(G.reshape(n_runs, d) / n, h.reshape(n_runs, d) / n, gz / n, hyy)
+
+
 def scores_of(Y: Array, nonlinearity: Nonlinearity, H: Real | None = None) -> tuple[Array, Array]:
     """Return the sum of G over each output of a block, and g(Y), which may overwrite Y.
 

@@ -148,7 +148,7 @@ class Arguments:
         if self.whiten and self.n_components is None:
             refuse_all_of_sparse(recording)
         n_components = self._n_components(*recording.shape)
-        settings = self._settings(n_components)
+        settings = self.settings(n_components)
         with quiet():  # the engine words its warning of a lower rank for `ICA`
             fit = ica(recording, settings)
         if (rank := len(fit.unmixing)) < (settings.n_asked or 0):
@@ -190,7 +190,7 @@ class Arguments:
 
         return start
 
-    def _settings(self, n_components: Count) -> Settings:
+    def settings(self, n_components: Count) -> Settings:
         fun_args = self.fun_args or {}
         return Settings(
             n_components=n_components,

@@ -90,15 +90,15 @@ class MutualInformation(Likelihood):
 
 def relative_gradient(score_outputs: Real) -> Real:
     """Turn E[g(y) y'] into the likelihood's gradient for a step W <- expm(E) W."""
-    return score_outputs - np.eye(len(score_outputs))
+    return score_outputs - np.eye(score_outputs.shape[-1])
 
 
 def at_unit_variance(gradient: Real, correlation: Real) -> Real:
     """Return a relative gradient for outputs that are scaled to unit variance after each step."""
-    return gradient - gradient.diagonal()[:, None] * correlation
+    return gradient - gradient.diagonal(0, -2, -1)[..., None] * correlation
 
 
 def solve_pairs(a: Real, step: Real) -> Real:
     """Solve [[a_ij, 1], [1, a_ji]] for each pair, shifted where it is not positive."""
-    lowest = (a + a.T - np.sqrt((a - a.T) ** 2 + 4)) / 2
+    lowest = (a + a.mT - np.sqrt((a - a.mT) ** 2 + 4)) / 2
     return solve_each_pair(a + np.maximum(MIN_CURVATURE - lowest, 0), step)

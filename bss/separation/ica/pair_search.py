@@ -48,12 +48,15 @@ AT_REST = 2 * BLUR
 MOST_FAR_ANGLES = 6
 
 
-def search_pairs(W: Real, Z: Real, n_sweeps: int = MAX_SWEEPS) -> Real:
-    """Return the rotation W improved on the white samples Z (channels first)."""
+def search_pairs(W: Real, Z: Real, n_sweeps: int = MAX_SWEEPS, inflation: float = 1.0) -> Real:
+    """Return the rotation W improved on the white samples Z (channels first).
+
+    Samples that repeat each other show `inflation` times the dependence by chance.
+    """
     W, Y = W.copy(), (W @ Z).astype(np.float32)
     changed, in_vain = np.ones(len(W), dtype=bool), 0
     for _ in range(n_sweeps):
-        pairs = _doubtful_pairs(Y, changed)
+        pairs = _doubtful_pairs(Y, changed, inflation)
         changed[:] = False
         for pair in pairs:
             turn, stays_dependent = _best_turn(Y[pair])
@@ -67,10 +70,10 @@ def search_pairs(W: Real, Z: Real, n_sweeps: int = MAX_SWEEPS) -> Real:
     return W
 
 
-def _doubtful_pairs(Y: Real, changed: Mask) -> Indices:
+def _doubtful_pairs(Y: Real, changed: Mask, inflation: float) -> Indices:
     """Return the doubtful pairs that hold a changed output; of many, the most dependent."""
     d, n = Y.shape
-    dependence = pair_dependence(Y)
+    dependence = pair_dependence(Y) / inflation
     negentropy = np.log(2 * np.pi * math.e * (Y.var(axis=1) + BLUR**2)) / 2 - _entropy(Y)
     weak = negentropy < WEAK / n
     doubtful = (dependence > (DEPENDENT + 2 * np.log(d)) / n) | (weak & weak[:, None])
@@ -91,9 +94,11 @@ def _best_turn(pair: Real) -> tuple[Real | None, bool]:
     summed = _entropy(turned).reshape(-1, 2).sum(axis=1)
     best = int(np.argmin(summed))
     gain = summed[0] - summed[best]
+    if n * gain < CLEAR_GAIN:
+        return None, n * pair_dependence(turned[:2])[0, 1] > STILL_DEPENDENT
     # Periodic sources can combine into something of still less entropy, but not of less dependence.
     before, after = n * pair_dependence(turned.reshape(-1, 2, n)[[0, best]])[:, 0, 1]
-    if n * gain < CLEAR_GAIN or after >= before + DEPENDENT:
+    if after >= before + DEPENDENT:
         return None, before > STILL_DEPENDENT
     return turns[best], gain < MUCH_ENTROPY and after > max(before / 2, STILL_DEPENDENT)
 

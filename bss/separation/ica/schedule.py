@@ -86,17 +86,19 @@ class Schedule:
 
     def parallel(self, start: Real) -> tuple[Solution, Scores]:
         """Find every source together, on O(d) or Gl(d)."""
+        driver = Driver(self.settings.max_iter, self.settings.progress)
+        return self.onwards(driver, self.rotation(driver, start))
+
+    def onwards(self, driver: Driver, W: Real) -> tuple[Solution, Scores]:
+        """Take a rough answer through the last two stages."""
         settings, rough = self.settings, self.levels[0]
-        driver = Driver(settings.max_iter, settings.progress)
-        textbook = settings.textbook
-        W = self.rotation(driver, start)
         density = settings.contrast
         method: type[ParallelObjective] = Likelihood
         if settings.fits_density:
             density, method = unfitted(W @ self.few), MutualInformation
         if settings.method == "anica":
             method = RotationContrast
-        problem = method(rough, density, measure_excess=not textbook)
+        problem = method(rough, density, measure_excess=not settings.textbook)
         result = self._converge(driver, problem, W)
         W = unit_rows(result.point)
         return Solution(W, result.history, result.outcome), problem.scores(result.last)

@@ -52,19 +52,23 @@ def tabulate(scores: Real, blur: float) -> Density:
 
 
 def unfitted(Y: Real | None = None) -> Density:
-    """Return the density that stands until the first fit, for outputs like Y (channels first).
+    """Return the density that stands until the first fit, for outputs like Y (channels first)."""
+    return tabulate(grid.EDGES[None], LEAST_BLUR if Y is None else float(first_blur(Y)))
+
+
+def first_blur(Y: Real) -> Real:
+    """Return the blur for outputs x samples, or for each of a stack of such.
 
     Outputs that are all quiet at once, as in the flat parts of an image, have a sharp peak in
     common. It tells nothing about any one source and makes the cost rugged, so it is blurred.
     """
-    blur = LEAST_BLUR
-    if Y is not None and len(Y) > 1:
-        squares = (Y - np.median(Y[:, ::8], axis=1, keepdims=True)) ** 2
-        others = squares.sum(axis=0) - squares
-        quiet = 1 / (1 + (20 * squares) ** 2)  # a soft flag for values within about 0.2 of the peak
-        loudness = (quiet * others).sum(axis=1) / quiet.sum(axis=1) / others.mean(axis=1)
-        blur = float(np.interp(np.median(loudness), QUIET_TOGETHER, [MOST_BLUR, LEAST_BLUR]))
-    return tabulate(grid.EDGES[None], blur)
+    if Y.shape[-2] == 1:
+        return np.full(Y.shape[:-2], LEAST_BLUR)
+    squares = (Y - np.median(Y[..., ::8], axis=-1, keepdims=True)) ** 2
+    others = squares.sum(axis=-2, keepdims=True) - squares
+    quiet = 1 / (1 + (20 * squares) ** 2)  # a soft flag for values within about 0.2 of the peak
+    loudness = (quiet * others).sum(axis=-1) / quiet.sum(axis=-1) / others.mean(axis=-1)
+    return np.interp(np.median(loudness, axis=-1), QUIET_TOGETHER, [MOST_BLUR, LEAST_BLUR])
 
 
 def fit_density(samples: Samples, W: Real, blur: float) -> Density:
@@ -90,15 +94,16 @@ def density_of(
     return tabulate(_coefficients(bases, histograms, n_samples, blur)[..., 0] @ basis, blur)
 
 
-def fit_scores(histograms: Real, n_samples: float, blur: float = LEAST_BLUR) -> Real:
-    """Return the score of each histogram at the grid's edges."""
-    locations, widths, ends = _place_steps(histograms, n_samples, narrowest=NARROWEST_STEP * blur)
+def fit_scores(histograms: Real, n_samples: float, blur: Real | float = LEAST_BLUR) -> Real:
+    """Return the score of each histogram at the grid's edges. Each may have a blur of its own."""
+    blurs = np.full(len(histograms), blur)
+    locations, widths, ends = _place_steps(histograms, n_samples, NARROWEST_STEP * blurs[:, None])
     basis = np.empty((len(histograms), 2 + locations.shape[1], len(grid.EDGES)), np.float32)
     basis[:, 0], basis[:, 1], steps = 1, _EDGES, basis[:, 2:]
     np.subtract(_EDGES, locations[..., None].astype(np.float32), out=steps)
     steps *= (1 / widths[..., None]).astype(np.float32)
     np.tanh(steps, out=steps)
-    c = _coefficients(basis, histograms, n_samples, blur)
+    c = _coefficients(basis, histograms, n_samples, blurs[:, None, None])
     scores = (c.mT.astype(np.float32) @ basis)[:, 0].astype(np.float64)
 
     # A heavy tail's score falls, and must not be extrapolated until it pushes samples outwards.
@@ -106,7 +111,7 @@ def fit_scores(histograms: Real, n_samples: float, blur: float = LEAST_BLUR) -> 
     in_tail = (ends[:, :1] > grid.EDGES) | (ends[:, 1:] < grid.EDGES)
     scores = np.where(in_tail & (outwards * scores < 0), 0, scores)
     for k in np.flatnonzero(clusters.misplaces_mass(scores, histograms, n_samples)):
-        scores[k] = clusters.kernel_score(histograms[k], blur)
+        scores[k] = clusters.kernel_score(histograms[k], blurs[k])
     return scores
 
 
@@ -121,7 +126,7 @@ def curved_scores(histograms: Real, n_samples: float, blur: float) -> Nonlineari
     return tabulate(scores - lines, blur).G
 
 
-def _coefficients(basis: Real, histograms: Real, n_samples: float, blur: float) -> Real:
+def _coefficients(basis: Real, histograms: Real, n_samples: float, blur: Real | float) -> Real:
     """Solve for c, shrinking whatever the samples do not support."""
     groups = (slice(first, first + GROUP) for first in range(0, len(basis), GROUP))
     products = (_products(basis[group], histograms[group]) for group in groups)
@@ -150,7 +155,7 @@ def _products(basis: Real, histograms: Real) -> tuple[Real, Real, Real]:
     return values @ values.mT, slopes @ slopes.mT, slopes @ root.mT
 
 
-def _place_steps(histograms: Real, n_samples: float, narrowest: float) -> tuple[Real, Real, Real]:
+def _place_steps(histograms: Real, n_samples: float, narrowest: Real) -> tuple[Real, Real, Real]:
     """Return the steps' locations and widths, and the quantiles between which they are spread."""
     # One more step at each extreme serves a density that ends abruptly, as a uniform one does.
     end, near_end = 0.5 / n_samples, 0.5 / n_samples**0.5
