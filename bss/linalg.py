@@ -69,6 +69,12 @@ def centred_unit_rows(rows: Real) -> Real:
     return unit_rows(rows - rows.mean(axis=1, keepdims=True))
 
 
+def row_medians(rows: Real) -> Real:
+    """Return the medians along the last axis. On short rows, `np.median` is mostly overhead."""
+    ordered, n = np.sort(rows), rows.shape[-1]
+    return (ordered[..., (n - 1) // 2] + ordered[..., n // 2]) / 2
+
+
 def leading_signs(columns: Real) -> Real:
     """Return the sign of each column's largest weight, which a component has positive."""
     sizes = np.abs(columns)

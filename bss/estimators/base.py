@@ -104,8 +104,9 @@ class Unmixer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self.n_features_in_ = int(recording.shape[1])
 
     def _store_matrices(self, X: Any, *matrices: Real) -> None:
+        dtype = stored_type(X)
         self.components_, self.mixing_, self.mean_, self.whitening_ = (
-            matrix.astype(stored_type(X)) for matrix in matrices
+            matrix.astype(dtype) for matrix in matrices
         )
         self.n_components_ = len(self.components_)
 

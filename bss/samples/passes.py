@@ -38,7 +38,7 @@ class Nonlinearity(NamedTuple):
             return self
         table = np.empty((n_outputs, *self.coefficients.shape[1:]), dtype)
         table[:] = self.coefficients
-        return self._replace(coefficients=table)
+        return Nonlinearity(self.terms, table, *self[2:])
 
     def __call__(self, Y: Array) -> tuple[Array, Array, Array]:
         """Return G, g and h of outputs that lie along the last axis but one."""

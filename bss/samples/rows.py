@@ -91,10 +91,12 @@ class Rows(Samples):
         return self._with(mean=mean, matrix=matrix)
 
     def without(self, rows: Indices) -> Self:
-        return self._with(left_out=np.union1d(self.view.left_out, rows))
+        return self._with(left_out=np.union1d(self.view.left_out, rows)) if len(rows) else self
 
     def thinned(self, depth: int) -> Self:
         """Return one row in `THINNING ** depth`."""
+        if not depth:
+            return self
         thin = copy(self)
         thin.store = self.store.thinned(depth)
         return thin._with(left_out=survivors(self.view.left_out, depth, thin.store.n_rows))
@@ -118,9 +120,8 @@ class Rows(Samples):
         """Return about `count` samples from all over the recording, channels first."""
         count = ceil(count * self.store.n_rows / (self.store.n_rows - len(self.view.left_out)))
         thin = self.thinned(depth_leaving(count, self.store.n_rows))
-        return thin.take(
-            np.setdiff1d(stratified(count, thin.store.n_rows), thin.view.left_out, True)
-        )
+        chosen, left_out = stratified(count, thin.store.n_rows), thin.view.left_out
+        return thin.take(np.setdiff1d(chosen, left_out, True) if len(left_out) else chosen)
 
     def exceeding(self, measure: Callable[[Array], Array], limit: float) -> tuple[Indices, Real]:
         """Return the rows where a measure of the samples passes a limit, and its values there."""

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from bss.arrays import Array, Real
 from bss.linalg import symmetric_whitening
-from bss.samples.base import Samples
+from bss.samples.base import Kernel, Samples, Sums
 from bss.samples.namespace import namespace, to_device
 from bss.samples.parts import Parts
 from bss.samples.passes import mean_and_covariance
@@ -28,6 +28,21 @@ class Tiles(Samples):
     n_samples: int
     n_channels: int
     dtype = np.float32
+
+    def average(self, kernel: Kernel) -> Sums:
+        if (block := self._only_block) is None:
+            return super().average(kernel)
+        return tuple(np.divide(total, self.n_samples, dtype=np.float64) for total in kernel(block))
+
+    @cached_property
+    def _only_block(self) -> Array | None:
+        """The block of a small table, whose pass takes no longer than going through the parts."""
+        if type(self.parts) is not Parts or self.parts.steps:
+            return None
+        match self.parts.items:
+            case [[np.ndarray() as block]]:
+                return block
+        return None
 
     def kept(self) -> Self:
         """Store the tiles, in half the memory of float64, so that no pass makes them again."""
@@ -59,7 +74,8 @@ def cut(blocks: Iterable[Array]) -> Iterator[Array]:
         xp, (_, n_channels, n_samples) = namespace(block), block.shape
         length = tile_length(n_channels) if xp is np else DEVICE_TILE
         if n_samples < 2 * length or n_samples * max(n_channels, 8) <= ONE_TILE:
-            length = n_samples
+            yield narrowed(block)
+            continue
         whole = n_samples - n_samples % length
         tiles = xp.reshape(block[0, :, :whole], (n_channels, -1, length))
         yield narrowed(xp.permute_dims(tiles, (1, 0, 2)))

@@ -201,4 +201,4 @@ class ParallelObjective(Objective):
 
     def hyy(self, here: Measured) -> Real:
         """Estimate E[h(y_i) y_j^2]."""
-        return np.outer(here.moments.h, here.variances) * self._excess
+        return here.moments.h[:, None] * here.variances * self._excess

@@ -23,7 +23,7 @@ def fit_samples(white: Rows, series: Frames | None, start: Real, settings: Setti
     schedule = Schedule.through(white, settings)
     solve = schedule.deflation if settings.method == "fastica" else schedule.parallel
     solution, scores = solve(start)
-    return _assessed(solution, scores, schedule, series) if settings.assess else solution
+    return _assessed(solution, scores(), schedule, series) if settings.assess else solution
 
 
 def _assessed(

@@ -11,10 +11,10 @@
 `"fiori"` are the textbook instead: one iteration, on all samples, in float64.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -57,6 +57,7 @@ ROUGH_RESOLUTION = 20  # times 1 / sqrt(N): how closely densities follow outputs
 
 
 Scores = tuple[Real, Real]  # as `Objective.scores` gives them
+Found = tuple[Solution, Callable[[], Scores]]  # only an assessment asks for the scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,12 +85,12 @@ class Schedule:
         excerpt = min(excerpt_depth(n_rows, white.store.n_channels), max(levels))
         return cls(white, list(levels.values()), levels[excerpt], settings)
 
-    def parallel(self, start: Real) -> tuple[Solution, Scores]:
+    def parallel(self, start: Real) -> Found:
         """Find every source together, on O(d) or Gl(d)."""
         driver = Driver(self.settings.max_iter, self.settings.progress)
         return self.onwards(driver, self.rotation(driver, start))
 
-    def onwards(self, driver: Driver, W: Real) -> tuple[Solution, Scores]:
+    def onwards(self, driver: Driver, W: Real) -> Found:
         """Take a rough answer through the last two stages."""
         settings, rough = self.settings, self.levels[0]
         density = settings.contrast
@@ -101,7 +102,7 @@ class Schedule:
         problem = method(rough, density, measure_excess=not settings.textbook)
         result = self._converge(driver, problem, W)
         W = unit_rows(result.point)
-        return Solution(W, result.history, result.outcome), problem.scores(result.last)
+        return Solution(W, result.history, result.outcome), partial(problem.scores, result.last)
 
     def rotation(self, driver: Driver, start: Real, n_sweeps: int = pair_search.MAX_SWEEPS) -> Real:
         """Return a rough answer on O(d), from the first two stages."""
@@ -118,7 +119,7 @@ class Schedule:
         """Some of the white samples, channels first."""
         return self.white.draw(pair_search.N_SAMPLES)
 
-    def deflation(self, starts: Real) -> tuple[Solution, Scores]:
+    def deflation(self, starts: Real) -> Found:
         """Find one source from each row of `starts`, on the sphere."""
         settings, rough = self.settings, self.levels[0]
         found, results, scores = starts[:0], [], []
@@ -139,7 +140,7 @@ class Schedule:
         histories = [np.pad(r.history, (0, longest - r.n_iter), mode="edge") for r in results]
         worst = max(results, key=lambda result: (not result.converged, result.last.residual))
         g, h = np.concatenate(scores, axis=1)
-        return Solution(found, np.max(histories, axis=0), worst.outcome), (g, h)
+        return Solution(found, np.max(histories, axis=0), worst.outcome), lambda: (g, h)
 
     def _warm_start(
         self, driver: Driver, problem: RotationContrast | UnitContrast, start: Real

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bss.arrays import Real
+from bss.linalg import row_medians
 from bss.samples import Nonlinearity, Samples
 from bss.samples.kernels.elementary import constant
 from bss.separation.ica import clusters, grid
@@ -64,11 +65,11 @@ def first_blur(Y: Real) -> Real:
     """
     if Y.shape[-2] == 1:
         return np.full(Y.shape[:-2], LEAST_BLUR)
-    squares = (Y - np.median(Y[..., ::8], axis=-1, keepdims=True)) ** 2
+    squares = (Y - row_medians(Y[..., ::8])[..., None]) ** 2
     others = squares.sum(axis=-2, keepdims=True) - squares
     quiet = 1 / (1 + (20 * squares) ** 2)  # a soft flag for values within about 0.2 of the peak
     loudness = (quiet * others).sum(axis=-1) / quiet.sum(axis=-1) / others.mean(axis=-1)
-    return np.interp(np.median(loudness, axis=-1), QUIET_TOGETHER, [MOST_BLUR, LEAST_BLUR])
+    return np.interp(row_medians(loudness), QUIET_TOGETHER, [MOST_BLUR, LEAST_BLUR])
 
 
 def fit_density(samples: Samples, W: Real, blur: float) -> Density:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Indices, Real
-from bss.linalg import principal_axes
+from bss.linalg import principal_axes, row_medians
 from bss.samples import Rows
 from bss.samples.base import squared_norms
 
@@ -58,7 +58,7 @@ def bulk_of(pilot: Real) -> Bulk | None:
     if n_samples < fewest_samples(n_channels) or not np.isfinite(pilot).all():
         return None
     edge = int(BULK * n_samples)
-    centre = np.median(pilot[:, :: 1 + n_samples // 128], axis=1)
+    centre = row_medians(pilot[:, :: 1 + n_samples // 128])
     pilot = pilot - centre[:, None]
     scales = np.partition(np.abs(pilot), edge, axis=1)[:, edge]
     if not scales.any():

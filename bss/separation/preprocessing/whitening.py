@@ -9,7 +9,7 @@ from bss.arrays import Mask, Real
 from bss.casts import data_name
 from bss.errors import InputError, SeparationWarning, option, worded
 from bss.host import warn
-from bss.linalg import principal_axes_of
+from bss.linalg import principal_axes_of, row_medians
 from bss.samples import Rows, mean_and_covariance, threads
 from bss.samples.base import channel_sum
 from bss.separation.preprocessing import rank
@@ -56,7 +56,8 @@ class Whitening:
 
     def variance_outside(self, W: Real) -> float:
         """Return the variance that is lost if only the outputs of a white unmixing W are kept."""
-        held = np.square(self.inverse @ np.linalg.qr(W.T).Q).sum()
+        axes = self.inverse if len(W) == len(W.T) else self.inverse @ np.linalg.qr(W.T).Q
+        held = np.square(axes).sum()
         return max(self.total_variance - float(held), 0.0)
 
     def leading(self, n_components: int | None) -> "Whitening":
@@ -190,7 +191,7 @@ def _from_covariance(rows: Rows, n_wanted: int, drop: Drop) -> Whitening:
     pilot = rows.draw(PILOT_SAMPLES)
     with np.errstate(invalid="ignore", over="ignore"):
         # Taking a typical value off first keeps an offset from costing precision.
-        centre = np.median(pilot[:, ::16], axis=1)
+        centre = row_medians(pilot[:, ::16])
         offset, covariance = mean_and_covariance(rows.seen_as(centre))
     if not np.isfinite(covariance).all():
         refuse_non_finite(rows)
