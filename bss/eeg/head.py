@@ -30,6 +30,9 @@ BLINK_MOMENTS = [(0, 0.3, 1), (0, 1, 1), (0, 1, 0.3)]  # forwards and up
 GRID = np.arange(-0.075, 0.076, 0.015)
 BRAIN_BOTTOM = -0.04
 BRAIN_RADIUS = 0.8 * RADIUS
+# Of the way to an electrode. With no skull to blur it, a dipole there is as focal as the cortex can
+# be: its neighbours in the 10-20 system see under a tenth.
+SHALLOWEST = 0.66
 
 # Heuristics, set with the benchmarks' recordings and simulations in view.
 WHOLE_CAP_ELECTRODES = 12  # the eyes' three fields can fit nearly any map of fewer
@@ -178,6 +181,16 @@ class Head:
     def brain_fields(self) -> Real:
         """The same for each place in the brain."""
         return self._bases(self._dipole_fields(_brain_grid()))
+
+    @cached_property
+    def shallow_fields(self) -> Real:
+        """Electrodes x electrodes: in each row, the field of the crown of a gyrus right under one.
+
+        No source in the brain is more like a fault of that electrode.
+        """
+        outwards = self.positions - CENTRE
+        fields = self._dipole_fields(CENTRE + SHALLOWEST * outwards)
+        return np.einsum("pek,pk->pe", fields, outwards)
 
     def _dipole_fields(self, places: Real) -> Real:
         """Return places x electrodes x 3: the fields of a dipole along each axis."""

@@ -212,7 +212,7 @@ class Cleaned:
         if doubtful:
             yield f"Kept, as the evidence of an artifact is split: component {listed(doubtful)}."
         if excerpt.hum and not self.hum:
-            yield f"Mains hum at {excerpt.hum:.0f} Hz was kept out of the fit, not filtered out."
+            yield f"A tone near {excerpt.hum:.0f} Hz was kept out of the fit, not filtered out."
         marked = (item for item in self.bad_channels.items() if item[0] not in self.rebuilt)
         if bad := [f"{name} ({why})" for name, why in marked]:
             yield f"Bad channels, left as they were: {listed(bad)}."

@@ -12,6 +12,7 @@ from bss.eeg import blocks
 from bss.eeg.components import STAGES
 from bss.eeg.run import Run
 from bss.eeg.setup import Setup
+from bss.linalg import unit_rows
 from bss.signal.filters import band
 
 RATE = 250
@@ -85,6 +86,41 @@ def test_a_tone_is_no_hum_where_the_mains_is_stated_to_be_the_other(truth, as_ra
     raw = as_raw(truth + hum(0, 60))
     raw.info["line_freq"] = 50
     assert_array_equal(repaired(raw).get_data(), raw.get_data())
+
+
+def test_hum_that_lasts_a_fifth_of_the_time_goes(truth, as_raw):
+    added = [hum(seed) * (np.abs(TIMES - 10 - 10 * seed) < 6) for seed in range(4)]
+    gains = [decibels(X, repaired(as_raw(truth + X)).get_data() - truth) for X in added]
+    assert min(gains) > 15
+
+
+@pytest.mark.parametrize(("rate", "frequency"), [(RATE, 49.5), (RATE, 60.5), (100, 40)])
+def test_a_tone_that_may_be_a_response_goes_only_if_it_is_large(truth, as_raw, rate, frequency):
+    raw = as_raw(truth).resample(rate)
+    tone = np.outer(np.linspace(0, 1, 19), np.sin(2 * np.pi * frequency * raw.times))
+    for volts, share in ((3e-6, 1), (3e-5, 0)):
+        both = mne.io.RawArray(raw.get_data() + volts * tone, raw.info)
+        after = repaired(both).get_data() - raw.get_data()
+        assert brain_kept.share_kept(after, volts * tone) == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize("name", ["C3", "T8", "Pz"])
+def test_a_seizure_right_under_an_electrode_stays(truth, as_raw, name):
+    """Its field is from MNE's sphere with a skull, which is not the model that protects it."""
+    info = as_raw(truth).info.set_montage("colin27_1005")
+    row, sphere = info.ch_names.index(name), mne.make_sphere_model("auto", "auto", info)
+    outwards = unit_rows(info["chs"][row]["loc"][:3] - sphere["r0"])
+    place = {"rr": [sphere["r0"] + 0.8 * sphere.radius * outwards], "nn": [outwards]}
+    source = mne.setup_volume_source_space(pos={k: np.array(v) for k, v in place.items()})
+    field = mne.make_forward_solution(info, None, source, sphere)["sol"]["data"] @ outwards
+    wave = signal.sawtooth(2 * np.pi * 6 * TIMES, 0.8) * np.exp(-(((TIMES - 30) / 5) ** 4))
+    seizure = 3e-4 * np.outer(field / field[row], wave)
+    fault = seizure * (np.arange(19) == row)[:, None]
+    kept = [
+        brain_kept.share_kept(bss.eeg.clean(as_raw(truth + X)).raw.get_data() - truth, X)
+        for X in (seizure, fault)
+    ]
+    assert kept == pytest.approx([1, 0], abs=0.1)
 
 
 def test_repairs_are_recorded_and_nothing_changes_outside_them(truth, as_raw, tmp_path):

@@ -39,6 +39,8 @@ def examine(features: Features) -> Evidence | None:
     if not features.is_focal:
         evidence.objections.append("other electrodes see it too")
     volts = height * np.abs(features.map).max() * features.prepared.factor_to_volts
+    if features.is_focal and volts < BEYOND_THE_BRAIN and _reaches_the_neighbours(features):
+        evidence.objections.append("its neighbours see it faintly, as they do the cortex beneath")
     if not _pops(features.source, features.rate) and volts < BEYOND_THE_BRAIN:
         evidence.objections += features.iclabel_objections
         if not features.head.names or not features.head.has_neighbours(
@@ -48,6 +50,20 @@ def examine(features: Features) -> Evidence | None:
                 "no electrode is known to be near enough to rule out a spike"
             )
     return evidence
+
+
+def _reaches_the_neighbours(features: Features) -> bool:
+    """Whether a shallow source under the peak fits the map better than that electrode alone."""
+    head = features.head
+    if not head.is_whole_cap:
+        return False
+    peak, potentials = features.weights.argmax(), head.potentials(features.map)
+    others = np.arange(len(potentials)) != peak
+    field = head.shallow_fields[peak]
+    seen, expected = (
+        (x[others] - x[others].mean()) / (x[peak] - x[others].mean()) for x in (potentials, field)
+    )
+    return bool(np.sum((seen - expected) ** 2) < np.sum(seen**2))
 
 
 def _pops(x: Real, rate: float) -> bool:

@@ -45,6 +45,16 @@ class Background:
         return np.linalg.qr(self.whitening @ fields.astype(np.float32))[0]
 
     @cached_property
+    def rivals(self) -> Real:
+        """2 x channels x dimensions: `electrodes`, and the directions of the cortex under them.
+
+        The reference electrode sees that source too, so both are without a constant's direction.
+        """
+        maps = np.array([np.eye(len(self.colouring)), self.scalp.head.shallow_fields], np.float32)
+        whitened, constant = maps @ self.whitening.T, unit_rows(self.whitening.sum(axis=1))
+        return unit_rows(whitened - (whitened @ constant)[..., None] * constant)
+
+    @cached_property
     def variances(self) -> Real:
         return np.sum(self.colouring**2, axis=1)
 

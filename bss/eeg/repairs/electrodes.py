@@ -19,6 +19,7 @@ DIPOLE_BETTER = 1.5  # times less is left by a dipole in the brain, if it is a f
 VOTES = 2  # bands have to agree, unless one alone votes for
 LASTING, LASTING_BLOCKS = 0.4, 49  # this fraction of 6 s
 FOLLOWED = 24  # blocks to either side of the votes, while it is still loud
+CORTICAL = 0.5  # on a scale from -1 for an electrode's fault to 1 for the shallowest source
 NOISE_BLOCKS, EEG_AT_MOST = 3, 4  # over which noise is measured, and the part that may be EEG
 
 
@@ -31,6 +32,25 @@ def noisy_electrodes(views: list[View]) -> Mask:
     loud = np.max([view.excess for view in views], axis=0) > STILL_LOUD
     sure = (votes >= VOTES) | lasting
     return ndimage.binary_dilation(sure, np.ones((1, 1, 3)), FOLLOWED, mask=loud)
+
+
+def from_the_cortex(views: list[View], noisy: Mask) -> Mask:
+    """Flag the runs of `noisy` that a shallow source explains better than the electrode does.
+
+    The neighbours see so little of it that this shows only over the whole run and all the bands.
+    """
+    if not (rows := noisy.any(axis=(0, 2))).any():
+        return noisy
+    runs, count = ndimage.label(noisy, np.pad(np.ones((1, 1, 3)), [(1, 1), (1, 1), (0, 0)]))
+    evidence = np.zeros(count + 1)
+    for view in views:
+        rivals = view.background.rivals[:, rows]
+        own, cortex = (view.band.block_means((each @ view.z) ** 2) for each in rivals)
+        # The cortex's direction holds this much more of its source, and as much less of a fault.
+        expected = own * (1 - np.sum(rivals[0] * rivals[1], axis=1, keepdims=True) ** 2)
+        gain = (cortex - own - CORTICAL * expected) * (own > LOUD)
+        evidence += np.bincount(runs[:, rows].ravel(), gain.ravel(), count + 1)
+    return (evidence > 0)[runs] & noisy
 
 
 def noise_power(view: View, noisy: Mask) -> Real:

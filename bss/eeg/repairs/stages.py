@@ -95,7 +95,7 @@ def _subtract_hum(
     data: Real, parts: list[Segment], usable: list[Segment], prepared: Prepared, mains: float | None
 ) -> Hum | None:
     rows, rate = prepared.picks, prepared.excerpt.full_rate
-    if not (tones := find_tones(data, rows, usable, rate, mains)):
+    if not (tones := find_tones(data, rows, usable, rate, mains, prepared.factor_to_volts)):
         return None
     frequency, orders = tones
     size = subtract_tones(data, rows, parts, rate, frequency, orders)

@@ -14,7 +14,7 @@ from bss.eeg.repairs import wiener
 from bss.eeg.repairs.background import Background
 from bss.eeg.repairs.bands import Bank
 from bss.eeg.repairs.bursts import FAST, foreign_directions
-from bss.eeg.repairs.electrodes import noise_power, noisy_electrodes
+from bss.eeg.repairs.electrodes import from_the_cortex, noise_power, noisy_electrodes
 from bss.eeg.repairs.segments import Segment, Spot, gathered, spots
 from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
@@ -61,13 +61,15 @@ class Transients:
         views = [*map(View, self.bank.split(x), self.backgrounds)]
         noisy = noisy_electrodes(views)
         noise = [noise_power(view, noisy) for view in views]
+        # What is kept stays in the model as noise, so that no burst is made of it.
+        noisy &= ~from_the_cortex(views, noisy) if "electrode" in self.kinds else False
         bursts, beyond_repair = np.zeros((2, *noisy[:, 0].shape), dtype=bool)
         parts, jolts = [], np.zeros_like(bursts)
         for own, (found, foreign) in zip(
             noise, foreign_directions(views, noise, self.strong), strict=True
         ):
             foreign &= "burst" in self.kinds
-            parts.append(wiener.artifact(found, foreign, own, "electrode" in self.kinds))
+            parts.append(wiener.artifact(found, foreign, own, noisy))
             bursts[found.where] |= foreign.any(axis=1)
             if found.view.band.low < FAST:
                 jolts[found.where] |= foreign.any(axis=1)
@@ -76,7 +78,6 @@ class Transients:
         if jolts.any():
             beyond_repair |= jolts & _still_loud(views, parts)
         beyond_repair = _widened(beyond_repair)
-        noisy &= "electrode" in self.kinds
         # The filters ring faintly for ever. No sample is to change outside what is annotated.
         noisy, bursts = _widened(noisy), _widened(bursts)
         active = bursts | noisy.any(axis=1)

@@ -12,14 +12,14 @@ USUAL_AT_MOST = 4
 CAP_BLOCKS = 5
 
 
-def artifact(found: Directions, foreign: Mask, noise: Real, with_noise: bool) -> Real:
-    """Return a band's foreign directions as pieces x channels x samples, `with_noise` or without.
+def artifact(found: Directions, foreign: Mask, noise: Real, faulty: Mask) -> Real:
+    """Return a band's foreign directions as pieces x channels x samples, with `faulty` noise.
 
     Each block is taken for white EEG plus its loud directions and its noisy electrodes. The
     directions that stay are in that model too, or part of them would go with the others.
     """
     view = found.view
-    active = (noise.max(axis=1) > 0) & with_noise
+    active = (noise * faulty).max(axis=1) > 0
     active[found.where] |= foreign.any(axis=1)
     if not active.any():
         return np.zeros_like(view.x)
@@ -27,10 +27,12 @@ def artifact(found: Directions, foreign: Mask, noise: Real, with_noise: bool) ->
     windows = np.full(active.shape, -1)  # the last row below, for a block with no directions
     windows[found.where] = np.arange(len(foreign))
     loud = np.pad(found.whitened * np.sqrt(found.power)[..., None], [(0, 1), (0, 0), (0, 0)])
-    electrodes = view.electrode_sources(noise, where)
-    sources = np.hstack([loud[windows[where]], electrodes])
+    kept, faults = (view.electrode_sources(noise * flags, where) for flags in (~faulty, faulty))
+    sources = np.hstack([loud[windows[where]], kept, faults])
     unwanted = np.pad(foreign, [(0, 1), (0, 0)])[windows[where]]
-    unwanted = np.hstack([unwanted, np.full(electrodes.shape[:2], with_noise)])
+    unwanted = np.hstack(
+        [unwanted, np.zeros(kept.shape[:2], bool), np.ones(faults.shape[:2], bool)]
+    )
     return _capped(view.background.colouring @ _filtered(view, where, sources, unwanted), view)
 
 

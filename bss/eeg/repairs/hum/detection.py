@@ -14,13 +14,22 @@ MOST_CHANNELS = 65
 # Times the floor. Noise alone gives medians of 16 windows that are 1, with a deviation of 0.36.
 PEAK_ON_AVERAGE, PEAK_IN_ONE_CHANNEL = 3, 8
 STRAY = 0.6  # Hz from the nominal frequency, for the mains and the amplifier's clock together
+# A tone further off than the grid strays, or at a mirror image of a mains that is not stated, may
+# be a steady-state response. Then it has to be larger than those are.
+GRID_STRAY, RESPONSE_VOLTS = 0.25, 5e-6
+AT_TIMES = 0.9  # the quantile over the windows in which hum shows that comes and goes
 FLANK = (1.5, 5)  # Hz from the peak, where the floor is measured
 MAIN_LOBE = 2  # of a Hann window, in bins to either side
 BELOW_NYQUIST = 2  # Hz; any nearer, a tone cannot be told from its mirror image
 
 
 def find_tones(
-    data: Real, rows: list[int], parts: list[Segment], rate: float, mains: float | None
+    data: Real,
+    rows: list[int],
+    parts: list[Segment],
+    rate: float,
+    mains: float | None,
+    factor_to_volts: float,
 ) -> tuple[float, list[int]] | None:
     """Return the hum's frequency and the orders of the harmonics that show, from 1.
 
@@ -34,26 +43,45 @@ def find_tones(
     if not windows.size:
         return None
     size = 2 * length  # finer bins, for the peak's frequency
-    spectra = fft.rfft(windows * signal.windows.hann(length - 1), size)
-    power = np.median(np.abs(spectra) ** 2, axis=0)
+    taper = signal.windows.hann(length - 1)
+    power = np.abs(fft.rfft(windows * taper * (2 / taper.sum()), size)) ** 2
     frequencies, lobe = fft.rfftfreq(size, 1 / rate), MAIN_LOBE * rate / length
 
     def peak(near: float) -> tuple[float, float]:
-        return _peak(power, frequencies, near, lobe) if near < rate / 2 - BELOW_NYQUIST else (0, 0)
+        if near >= rate / 2 - BELOW_NYQUIST:
+            return 0, 0
+        around = np.abs(frequencies - near) <= max(FLANK[0], lobe) + max(FLANK[1] - FLANK[0], lobe)
+        local = power[..., around]
+        # Each window against its own level, so that a burst's chance peaks are no larger.
+        levelled = local / np.maximum(np.median(local, axis=2, keepdims=True), TINY_FLOAT64)
+        steady, at_times = np.median(local, axis=0), np.quantile(levelled, AT_TIMES, axis=0)
+        found = _peak(steady, frequencies[around], near, lobe)
+        return found if found[0] else _peak(at_times, frequencies[around], near, lobe)
 
-    # Sampled at less than twice its frequency, hum shows at its mirror image.
-    aliases = (min(f, abs(rate - f)) for f in ([mains] if mains else MAINS))
-    height, frequency = max((peak(f) for f in aliases if f > LOWEST), default=(0, 0))
+    def fundamental(nominal: float) -> tuple[float, float]:
+        # Sampled at less than twice its frequency, hum shows at its mirror image.
+        near = min(nominal, abs(rate - nominal))
+        height, frequency = peak(near) if near > LOWEST else (0, 0)
+        expected = abs(frequency - near) < max(GRID_STRAY, lobe / 4) and (mains or near == nominal)
+        if not height or expected:
+            return height, frequency
+        steps = np.quantile(power[..., round(frequency * size / rate)], AT_TIMES, axis=0).max()
+        volts = factor_to_volts * np.sqrt(steps) / (2 * np.sin(np.pi * frequency / rate))
+        return (height, frequency) if volts > RESPONSE_VOLTS else (0, 0)
+
+    height, frequency = max(map(fundamental, [mains] if mains else MAINS))
     if height < 1:
         return None
     return frequency, [1, *(h for h in range(2, N_HARMONICS + 1) if peak(h * frequency)[0] >= 1)]
 
 
 def _peak(power: Real, frequencies: Real, near: float, lobe: float) -> tuple[float, float]:
-    """Return a peak's height, over the least that counts, and its frequency."""
+    """Return a peak's height, over the least that counts, and its frequency.
+
+    `power` is channels x the frequencies up to the outer end of the flanks.
+    """
     offsets = frequencies - near
-    inner = max(FLANK[0], lobe)
-    flank = (np.abs(offsets) > inner) & (np.abs(offsets) <= inner + max(FLANK[1] - FLANK[0], lobe))
+    flank = np.abs(offsets) > max(FLANK[0], lobe)
     # The higher side counts, so that the edge of a filter is no peak.
     sides = [side for side in (flank & (offsets < 0), flank & (offsets > 0)) if side.any()]
     if not sides:
@@ -63,7 +91,7 @@ def _peak(power: Real, frequencies: Real, near: float, lobe: float) -> tuple[flo
     heights = np.maximum(
         ratios.mean(axis=0) / PEAK_ON_AVERAGE, ratios.max(axis=0) / PEAK_IN_ONE_CHANNEL
     )
-    candidates = np.flatnonzero(np.abs(offsets) <= max(STRAY, frequencies[1]))
+    candidates = np.flatnonzero(np.abs(offsets) <= max(STRAY, frequencies[1] - frequencies[0]))
     top = candidates[heights[candidates].argmax()]
     if heights[top] < 1:
         return 0, 0
