@@ -101,7 +101,7 @@ def separate_desk(
     if late > CLEAR:
         room = fit_room(x, rate, count, survey.rank, progress).similarity
         cancels = late_copy(room.spectra) < CLEARLY_BETTER * late
-        if cancels and room.overlap.max() < best.similarity.overlap.max():
+        if room.overlap.max() < (1 if cancels else CLEARLY_BETTER) * best.similarity.overlap.max():
             return separate_room(survey, rate, n_sources, notes, progress)
     in_doubt = may_be_room and plain_verdict(best, "instantaneous") != "good"
     # Strong noise hides a room's delays.
@@ -144,7 +144,12 @@ def separate_room(
             return crowd
         still = still.doubted(STRANGER)
     # Stretches are given as the first channel has them, so that one must hear everybody.
-    if still.verdict or len(failing) or any(still.microphones):
+    if (
+        (still.verdict and "talker" not in still.kinds)
+        or len(best.taps) == 1
+        or len(failing)
+        or any(still.microphones)
+    ):
         return still
     if survey.scan.track.n_samples < BRIEF * rate and are_clean(best.similarity.spectra):
         return still
@@ -199,6 +204,7 @@ def _followed(still: Separator, scan: Scan, was_counted: bool, progress: Progres
         microphones=[0] * len(taps),
         known=still.known._replace(kinds=[kind] * len(taps)),
         overlap=None,
+        verdict=None,
         changes=changes,
     )
 

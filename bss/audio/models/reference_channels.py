@@ -53,7 +53,9 @@ def even_gains(x: Real, rate: float) -> Real:
     size = round(PAUSE * rate)
     slopes = np.diff(x[:, : x.shape[1] // size * size].reshape(len(x), -1, size))  # without rumble
     powers = np.vecdot(slopes, slopes)
-    floors = np.array([np.quantile(row[row > 0], QUIET) if row.any() else 1 for row in powers])
+    floors = np.quantile(powers[:, powers.any(axis=0)], QUIET, axis=1)
+    if not floors.all():  # a call's line hears no room
+        return np.ones(len(x), dtype=np.float32)
     return np.clip(np.sqrt(np.median(floors) / floors), 1 / MOST_GAIN, MOST_GAIN).astype(np.float32)
 
 

@@ -25,6 +25,7 @@ from bss.optim import solve
 from bss.separation import iva
 from bss.separation.iva.bins import multiply
 from bss.separation.iva.source_models import Local, Pooled, SourceModel, decay
+from bss.separation.iva.turns import start_from_turns
 from bss.signal.filters import gains_of, taps_for
 
 MAX_DIMENSIONS = 8  # memory grows with their square
@@ -43,6 +44,7 @@ NEAR_WEIGHT, BROAD_WEIGHT = 0.98, 0.02
 LOCAL_BINS = 4  # that share a variance; twice as many in the longest window
 BROAD_STEPS, NEAR_STEPS, LOCAL_STEPS, REFIT_STEPS = 8, 10, 3, 5
 ALIGNMENTS = 2
+BLOWN_UP = 1.15  # of a band's magnitudes; movement or mere noise can mislead a start from turns
 TOL = 1e-3
 
 
@@ -140,7 +142,19 @@ def _find_sources(bins: iva.Bins) -> Complex:
     W = _run(bins, Pooled(BAND, NEAR_WEIGHT * near + BROAD_WEIGHT * broad), W, NEAR_STEPS)
     for _ in range(ALIGNMENTS):
         W = _run(bins, Local(LOCAL_BINS), iva.align(bins, W, BAND), LOCAL_STEPS)
-    return W
+    start = start_from_turns(bins, W, BAND)
+    if start is None:
+        return W
+    again = _run(bins, Local(LOCAL_BINS), start, LOCAL_STEPS)
+    is_sound = _magnitudes(bins, again) < BLOWN_UP * _magnitudes(bins, W)
+    return np.where(is_sound.repeat(BAND), again, W)
+
+
+def _magnitudes(bins: iva.Bins, W: Complex) -> Real:
+    """Return each band's sum of the sources' magnitudes, which is least where they are apart."""
+    lengths = np.linalg.norm(np.linalg.inv(W.T), axis=2).T  # of each source's direction
+    magnitudes = np.sqrt(bins.powers(W * lengths[:, None], len(W), LOCAL_BINS))
+    return magnitudes.reshape(bins.n_bins // BAND, -1).sum(axis=1)
 
 
 def _refit(x: Real, rate: float, size: int, dimensions: int, last: Candidate) -> Candidate:
