@@ -5,7 +5,7 @@ from typing import Any
 
 import bss
 from bss.eeg.recording import shape_of
-from bss.eeg.repairs.record import Repair
+from bss.eeg.repairs.record import seconds_covered
 from bss.eeg.result import Cleaned
 from bss.files.job import REPORT_SUFFIX, Job
 
@@ -38,18 +38,10 @@ def summary_of(job: Job, cleaned: Cleaned, notes: list[str]) -> dict[str, Any]:
         "hum_removed": cleaned.hum and asdict(cleaned.hum),
         "rebuilt": cleaned.rebuilt,
         "repairs": [asdict(repair) for repair in cleaned.repairs],
-        "repaired_seconds": _covered([repair for repair in stretches if repair.repaired]),
-        "marked_bad_seconds": _covered([repair for repair in stretches if not repair.repaired]),
+        "repaired_seconds": seconds_covered([repair for repair in stretches if repair.repaired]),
+        "marked_bad_seconds": seconds_covered(
+            [repair for repair in stretches if not repair.repaired]
+        ),
         "stood_aside": cleaned.stood_aside,
         "report": job.beside(REPORT_SUFFIX).name if job.options.report else None,
     }
-
-
-def _covered(repairs: list[Repair]) -> float:
-    """Return the seconds that lie in one repair or more."""
-    total, reached = 0.0, dict[int | None, float]()
-    for repair in sorted(repairs, key=lambda repair: repair.start):
-        start = max(repair.start, reached.get(repair.epoch, 0.0))
-        reached[repair.epoch] = max(repair.stop, start)
-        total += reached[repair.epoch] - start
-    return round(total, 3)

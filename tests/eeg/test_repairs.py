@@ -173,6 +173,12 @@ def test_a_stuck_or_dead_stretch_is_replaced(truth, as_raw, span, level, noise):
     assert_array_equal(after[:, span[0] - 1 > TIMES], truth[:, span[0] - 1 > TIMES])
 
 
+def test_a_stuck_stretch_is_replaced_amid_hum(truth, as_raw):
+    X, out = truth + hum(0), np.abs(TIMES - 30) < 5
+    X[5, out] = np.random.default_rng(0).normal(3e-3, 3e-7, out.sum())
+    assert np.std(repaired(as_raw(X)).get_data()[5, out] - truth[5, out]) < truth[5].std()
+
+
 @pytest.mark.parametrize(("cap", "live"), [("no positions", 0), ("10-20, EEG only", 1)])
 def test_an_electrode_that_stays_far_off_is_marked_as_bad(truth, as_raw, cap, live):
     X, out = truth.copy(), np.abs(TIMES - 30) < 5
@@ -181,7 +187,7 @@ def test_an_electrode_that_stays_far_off_is_marked_as_bad(truth, as_raw, cap, li
     name, lost = cleaned.raw.ch_names[5], [it for it in cleaned.repairs if not it.repaired]
     marked = np.any([(it.start <= TIMES) & (it.stop > TIMES) for it in lost], axis=0)
     assert {it.channels for it in lost} == {(name,)}
-    assert marked[np.abs(np.abs(TIMES - 30) - 5) < 0.2].all()
+    assert marked[out].all()
     assert np.abs(cleaned.raw.get_data()[5] - X[5])[~marked].max() < 3e-4
     assert f"(with faults of {name}) were beyond repair" in str(cleaned)
 

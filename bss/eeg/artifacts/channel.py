@@ -41,7 +41,7 @@ def examine(features: Features) -> Evidence | None:
     volts = height * np.abs(features.map).max() * features.prepared.factor_to_volts
     if features.is_focal and volts < BEYOND_THE_BRAIN and _reaches_the_neighbours(features):
         evidence.objections.append("its neighbours see it faintly, as they do the cortex beneath")
-    if not _pops(features.source, features.rate) and volts < BEYOND_THE_BRAIN:
+    if not is_a_pop(features.source, features.rate) and volts < BEYOND_THE_BRAIN:
         evidence.objections += features.iclabel_objections
         if not features.head.names or not features.head.has_neighbours(
             int(features.weights.argmax())
@@ -66,7 +66,7 @@ def _reaches_the_neighbours(features: Features) -> bool:
     return bool(np.sum((seen - expected) ** 2) < np.sum(seen**2))
 
 
-def _pops(x: Real, rate: float) -> bool:
+def is_a_pop(x: Real, rate: float) -> bool:
     """Whether the steepest jump has no like jump back beside it."""
     lag = max(1, round(JUMP_SECONDS * rate))
     jumps = x[lag:] - x[:-lag]

@@ -7,7 +7,8 @@ import numpy as np
 from scipy import ndimage
 
 from bss.arrays import Mask, Real
-from bss.eeg.repairs.bands import local_mean
+from bss.eeg.artifacts.channel import is_a_pop
+from bss.eeg.repairs.bands import Bank, local_mean
 from bss.eeg.repairs.maps import unexplained
 from bss.eeg.repairs.view import EXCESS_WINDOW, View
 
@@ -20,6 +21,7 @@ VOTES = 2  # bands have to agree, unless one alone votes for
 LASTING, LASTING_BLOCKS = 0.4, 49  # this fraction of 6 s
 FOLLOWED = 24  # blocks to either side of the votes, while it is still loud
 CORTICAL = 0.5  # on a scale from -1 for an electrode's fault to 1 for the shallowest source
+BEYOND_CHANCE = 100  # of the evidence for it, in blocks of the usual power
 NOISE_BLOCKS, EEG_AT_MOST = 3, 4  # over which noise is measured, and the part that may be EEG
 
 
@@ -34,7 +36,7 @@ def noisy_electrodes(views: list[View]) -> Mask:
     return ndimage.binary_dilation(sure, np.ones((1, 1, 3)), FOLLOWED, mask=loud)
 
 
-def from_the_cortex(views: list[View], noisy: Mask) -> Mask:
+def from_the_cortex(views: list[View], noisy: Mask, x: Real, bank: Bank) -> Mask:
     """Flag the runs of `noisy` that a shallow source explains better than the electrode does.
 
     The neighbours see so little of it that this shows only over the whole run and all the bands.
@@ -50,6 +52,13 @@ def from_the_cortex(views: list[View], noisy: Mask) -> Mask:
         expected = own * (1 - np.sum(rivals[0] * rivals[1], axis=1, keepdims=True) ** 2)
         gain = (cortex - own - CORTICAL * expected) * (own > LOUD)
         evidence += np.bincount(runs[:, rows].ravel(), gain.ravel(), count + 1)
+    # A small event's map can look so by chance. Then its shape, in the samples `x`, decides.
+    for run, (piece, row, blocks) in enumerate(ndimage.find_objects(runs), 1):
+        if 0 < evidence[run] < BEYOND_CHANCE:
+            during = x[piece.start, :, blocks.start * bank.block : blocks.stop * bank.block]
+            during = during - during[:, :1]
+            if during.shape[1] >= bank.block:
+                evidence[run] *= not is_a_pop(during[row.start] - np.median(during, 0), bank.rate)
     return (evidence > 0)[runs] & noisy
 
 

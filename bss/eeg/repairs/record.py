@@ -59,3 +59,13 @@ class Hum:
     frequency: float
     harmonics: int
     microvolts: float | None
+
+
+def seconds_covered(repairs: list[Repair]) -> float:
+    """Return the seconds that lie in one repair or more."""
+    total, reached = 0.0, dict[int | None, float]()
+    for repair in sorted(repairs, key=lambda repair: repair.start):
+        start = max(repair.start, reached.get(repair.epoch, 0.0))
+        reached[repair.epoch] = max(repair.stop, start)
+        total += reached[repair.epoch] - start
+    return round(total, 3)

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from bss.eeg.channels import listed
-from bss.eeg.repairs.record import UNREPAIRED, Hum, Repair
+from bss.eeg.repairs.record import UNREPAIRED, Hum, Repair, seconds_covered
 
 STRONG = (
     "At the strong level, K-complexes, spikes and seizures may have gone with the bursts. Do not "
@@ -40,7 +40,7 @@ def on_stretches(repairs: list[Repair], seconds: float) -> Iterator[str]:
             f"{total:.1f} s, {total / seconds:.0%} of the recording."
         )
     if lost := [repair for repair in repairs if not repair.repaired]:
-        total = sum(repair.stop - repair.start for repair in lost)
+        total = seconds_covered(lost)
         names = [*dict.fromkeys(name for repair in lost for name in repair.channels)]
         among = f" (with faults of {listed(names)})" if names else ""
         what = f"{total:.1f} s{among} were beyond repair"

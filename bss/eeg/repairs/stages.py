@@ -50,11 +50,15 @@ def repair(data: Real, prepared: Prepared, setup: Setup, mains: float | None) ->
     rate, usable = excerpt.full_rate, flagged_segments(prepared.usable, excerpt)
     whole = segments_of(data, excerpt.recording_joins)
     parts = cut_at_jumps(data, prepared.picks, whole, usable)
+    outages = find_outages(data, prepared.picks, parts, rate) if "electrode" in kinds else {}
     hum = _subtract_hum(data, parts, usable, prepared, mains) if "hum" in setup.artifacts else None
     changed = prepared.picks if hum else []
 
+    if hum and "electrode" in kinds:
+        # Hum can hide a dead electrode, and its subtraction can put some into a stuck one.
+        outages = find_outages(data, prepared.picks, parts, rate) | outages
     filled = []
-    if "electrode" in kinds and (outages := find_outages(data, prepared.picks, parts, rate)):
+    if outages:
         filled = fill_outages(data, outages, parts, prepared)
         if rows := {spot.row for spot in filled if spot.repaired}:
             prepared, changed = prepared.taken_again(data), sorted({*changed, *rows})

@@ -62,7 +62,9 @@ class Transients:
         noisy = noisy_electrodes(views)
         noise = [noise_power(view, noisy) for view in views]
         # What is kept stays in the model as noise, so that no burst is made of it.
-        noisy &= ~from_the_cortex(views, noisy) if "electrode" in self.kinds else False
+        noisy &= (
+            ~from_the_cortex(views, noisy, x, self.bank) if "electrode" in self.kinds else False
+        )
         bursts, beyond_repair = np.zeros((2, *noisy[:, 0].shape), dtype=bool)
         parts, jolts = [], np.zeros_like(bursts)
         for own, (found, foreign) in zip(
@@ -94,7 +96,11 @@ class Transients:
         swings = ndimage.morphological_gradient(levels, (1, 1, SWING_BLOCKS))
         usual = np.sqrt(np.median(np.sum([it.variances for it in self.backgrounds], axis=0)))
         most = np.maximum(SWING * usual, OVER_THE_OTHERS * np.median(swings, axis=1, keepdims=True))
-        return ndimage.maximum_filter1d(noisy & (swings > most), SWING_BLOCKS) & noisy
+        far_off = np.abs(levels - np.median(levels, axis=2, keepdims=True)) > most
+        failed = ndimage.binary_propagation(
+            noisy & (swings > most), np.ones((1, 1, 3)), noisy & far_off
+        )
+        return ndimage.maximum_filter1d(failed, SWING_BLOCKS) & noisy
 
     def _batches(self, parts: list[Segment]) -> Iterator[tuple[list[Segment], Real]]:
         """Yield pieces of one length, and their samples' weights. Long segments are cut."""
