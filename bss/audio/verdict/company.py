@@ -27,6 +27,7 @@ RUN = 20  # voiced frames that are taken to be one person's
 
 # These were set by trial, on 17 voices alone and in pairs, in simulated rooms.
 ECHO_DELAYS, ECHO, LEFT = (2, 3, 4), 1 / 6, 0.02  # a frame's echo, and the least that it leaves
+HUM = 0.65  # a bin's lower quartile over its median; noise has 0.42, and hum would fill the pauses
 LOUD, PAUSE = 0.95, 0.03  # the quantile of a track's loud frames, and a pause against those
 VOICED, CLEAR = 2.8, 0.75  # a match with a comb; the quantile of the matches that is typical
 OCTAVE_ERROR = 0.06  # in the logarithm of the pitch
@@ -57,6 +58,9 @@ class Listener:
 
 def _describe(power: Real) -> Real:
     """Return each frame's pitch, its clarity, and its power."""
+    ranks = power.shape[1] // 4, power.shape[1] // 2
+    quartile, median = np.partition(power, ranks)[:, ranks, None].swapaxes(0, 1)
+    power = np.where(quartile > HUM * median, np.maximum(power - median, 0), power)
     echo = ECHO * sum(np.roll(power, delay, axis=1) for delay in ECHO_DELAYS)
     dry = np.maximum(power - echo, LEFT * power)  # an echo would prolong the pitch before
     pitches, clarity = find_pitches(dry / (power.mean(axis=0) + TINY))

@@ -19,6 +19,7 @@ from bss.signal.stft import STFT, hann, window_size
 BINS = 320  # of the short window: to 5 kHz, which holds nearly all of speech's energy
 CELLS_A_BLOCK = 40  # 20 s at most
 VOICE_BLOCKS = 12  # that are listened to for two voices; more would cost time and add little
+DESK_BLOCKS = 2  # the same for a matrix, whose fit is so quick that listening would dwarf it
 LOWER = {"good": "fair", "fair": "poor"}
 HIGHEST = 40  # decibels; no more is claimed
 
@@ -55,9 +56,10 @@ def judge(tracks: Track, rate: float, known: Known, is_live: bool = False) -> Ve
     talkers = [place for place, k in enumerate(judged) if kinds[k] == "talker"]
     n_cells = -(-tracks.n_samples // (FRAMES * size // 2))
     n_blocks = -(-n_cells // CELLS_A_BLOCK)
+    step = -(-n_blocks // (DESK_BLOCKS if known.are_independent else VOICE_BLOCKS))
     estimates, heard = [], Listener()
     for number, x in enumerate(_blocks(tracks, size, n_cells, n_blocks)):
-        is_heard = bool(talkers) and number % -(-n_blocks // VOICE_BLOCKS) == 0
+        is_heard = bool(talkers) and number % step == 0
         if known.are_independent and not is_heard:
             continue
         powers = _powers((x if known.balance is None else known.balance[:, None] * x)[judged], size)
