@@ -28,6 +28,7 @@ RUN = 20  # voiced frames that are taken to be one person's
 # These were set by trial, on 17 voices alone and in pairs, in simulated rooms.
 ECHO_DELAYS, ECHO, LEFT = (2, 3, 4), 1 / 6, 0.02  # a frame's echo, and the least that it leaves
 HUM = 0.65  # a bin's lower quartile over its median; noise has 0.42, and hum would fill the pauses
+LEAK = 1e-4  # of the loudest track's power; a track that has no more is pausing
 LOUD, PAUSE = 0.95, 0.03  # the quantile of a track's loud frames, and a pause against those
 VOICED, CLEAR = 2.8, 0.75  # a match with a comb; the quantile of the matches that is typical
 OCTAVE_ERROR = 0.06  # in the logarithm of the pitch
@@ -47,7 +48,10 @@ class Listener:
         """Take the powers of the tracks' short spectra."""
         start = sum(block.shape[2] for block in self._frames)
         self._voices.append(find_voices(powers, start, 1))
-        self._frames.append(np.array([_describe(p[voicing.FIRST_BIN : N_BINS]) for p in powers]))
+        frames = np.array([_describe(power[voicing.FIRST_BIN : N_BINS]) for power in powers])
+        levels = frames[:, 2]
+        levels *= levels > LEAK * levels.max(axis=0)
+        self._frames.append(frames)
 
     def two_voices(self, track: int) -> float:
         """Return the evidence for two voices on a track, about in nats. Below 0 it is for one."""
