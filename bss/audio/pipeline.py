@@ -97,7 +97,8 @@ def fit(
     if options.dereverb and not close:
         heard = scratch.keep(echo.dereverberated(heard, rate, lambda part: progress(done * part)))
         survey = _surveyed_again(survey, heard, rate, scratch)
-        X = short_spectra(survey.excerpt, rate)
+        if model == "instantaneous":  # a room takes its own spectra
+            X = short_spectra(survey.excerpt, rate)
 
     def fitting(part: float) -> None:
         progress(done + (1 - done) * part)

@@ -126,6 +126,11 @@ def resampled(track: Track, rate: float, new_rate: float) -> Iterator[Real]:
     yield stream.resample_chunk(np.zeros((0, track.n_channels), np.float32), last=True).T
 
 
+def first_channel(n_channels: int) -> Real:
+    """Return the taps that pass the first channel on as it is."""
+    return np.eye(1, n_channels)[:, :, None]
+
+
 def filtered(track: Track, taps: Real, part: range | None = None) -> Iterator[Real]:
     """Yield the track's blocks, or a part's, through centred filters, outputs x channels x taps.
 

@@ -6,6 +6,7 @@ the sound from moment to moment.
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from bss.audio.models.instantaneous import BY_SPARSITY, fit_instantaneous
 from bss.audio.models.late_copies import CLEAR, late_copy
 from bss.audio.models.leftovers import are_clean, share_a_source
 from bss.audio.models.movement.following import follow
-from bss.audio.models.quality import Candidate, plain_verdict
+from bss.audio.models.quality import Candidate, Similarity, plain_verdict
 from bss.audio.models.room import fit_room, judge_taps
 from bss.audio.models.selection import has_delay
 from bss.audio.models.separator import (
@@ -96,12 +97,19 @@ def separate_desk(
         found = _with_count(found, survey, x, rate, "instantaneous", progress)
     if found.count_confidence is not None:
         return found
+
+    @cache
+    def as_room() -> Similarity:
+        return fit_room(x, rate, count, survey.rank, progress).similarity
+
+    def room_is_better(margin: float) -> bool:
+        return bool(as_room().overlap.max() < margin * best.similarity.overlap.max())
+
     may_be_room = options.model == "auto" and count <= limits.MAX_DIMENSIONS
     late = late_copy(best.similarity.spectra) if may_be_room else 0
     if late > CLEAR:
-        room = fit_room(x, rate, count, survey.rank, progress).similarity
-        cancels = late_copy(room.spectra) < CLEARLY_BETTER * late
-        if room.overlap.max() < (1 if cancels else CLEARLY_BETTER) * best.similarity.overlap.max():
+        cancels = late_copy(as_room().spectra) < CLEARLY_BETTER * late
+        if room_is_better(1 if cancels else CLEARLY_BETTER):
             return separate_room(survey, rate, n_sources, notes, progress)
     in_doubt = may_be_room and plain_verdict(best, "instantaneous") != "good"
     # Strong noise hides a room's delays.
@@ -109,11 +117,9 @@ def separate_desk(
         return alone
     if is_full and in_doubt:
         found = _with_count(found, survey, x, rate, "room", progress)
-    if in_doubt and found.count_confidence is None:
-        room = fit_room(x, rate, count, survey.rank, progress).similarity
-        if room.overlap.max() < CLEARLY_BETTER * best.similarity.overlap.max():
-            filtered = separate_room(survey, rate, n_sources, notes, progress)
-            return filtered.doubted(NO_ECHO.format(option("n_sources")))
+    if in_doubt and found.count_confidence is None and room_is_better(CLEARLY_BETTER):
+        filtered = separate_room(survey, rate, n_sources, notes, progress)
+        return filtered.doubted(NO_ECHO.format(option("n_sources")))
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from bss.arrays import Real
 from bss.audio.echo import dereverberated
-from bss.audio.io.tracks import Filtered, Track, filtered
+from bss.audio.io.tracks import Filtered, Track, filtered, first_channel
 from bss.audio.models.crowd import fit_crowd
 from bss.audio.models.kinds import name_outputs
 from bss.audio.models.noise import fit_talker_in_noise
@@ -80,7 +80,7 @@ class Separator:
 
 def unseparated(n_channels: int) -> Separator:
     """Pass the first channel on as it is."""
-    taps = np.eye(1, n_channels)[:, :, None]
+    taps = first_channel(n_channels)
     verdict = Verdict.alike(UNKNOWN, 1)
     return Separator(Fixed(taps), taps, "room", "wpe", None, [0], Known(["source"]), 0.0, verdict)
 

@@ -1,7 +1,7 @@
 """A copy of the whole recording at about 8 kHz, which is cheap to look through.
 
-It shows who speaks when, where they are and how well they were separated. Its rate is such that the
-room model's first window is always 2048 of its samples, so lengths are counted in those.
+It shows who speaks when, and from where. Its rate is such that the room model's first window is
+always 2048 of its samples, so lengths are counted in those.
 """
 
 from dataclasses import dataclass

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Real
+from bss.audio.io.tracks import first_channel
 from bss.audio.models.movement.changes import SPARE_SEATS, find_changes
 from bss.audio.models.movement.identity import Cast, count_moves, find_swaps
 from bss.audio.models.movement.listening import FRAMES, listen, magnitudes
@@ -67,8 +68,8 @@ def follow(
 def _count_people(scan: Scan, n_sources: int) -> int:
     """With microphones to spare, one fit takes each of a person's seats for a source."""
     seats = find_seats(scan.signatures, n_sources + SPARE_SEATS)
-    first_channel = np.eye(1, scan.track.n_channels)[:, :, None]
-    (everybody,) = listen(scan.sketch, first_channel, range(scan.sketch.n_cells)).voices
+    unfiltered = first_channel(scan.track.n_channels)
+    (everybody,) = listen(scan.sketch, unfiltered, range(scan.sketch.n_cells)).voices
     labels = seats.labels[everybody.times.astype(int)]
     voices = [
         Voice(everybody.times[labels == seat], everybody.features[labels == seat])

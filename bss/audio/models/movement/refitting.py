@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bss.arrays import Real
-from bss.audio.io.tracks import Stacked
+from bss.audio.io.tracks import Stacked, first_channel
 from bss.audio.limits import SHORTEST
 from bss.audio.models.room import fit_room, judge_taps
 from bss.audio.preprocessing.scan import Scan
@@ -69,7 +69,7 @@ def _walk(scan: Scan, stretches: list[Part], n_talkers: int) -> list[Part] | Non
 def _fit(scan: Scan, cells: range, n_talkers: int, longer: Real) -> Part:
     start, stop = (scan.sketch.sample(cell) for cell in (cells.start, cells.stop))
     track = Stacked([scan.track], [start], min(stop, scan.track.n_samples) - start)
-    unfiltered = np.eye(1, track.n_channels)[:, :, None]
+    unfiltered = first_channel(track.n_channels)
     try:
         survey = take_survey(track, scan.rate, scan.scratch, dead=0)
     except InputError:  # it is silent
